@@ -1,0 +1,1 @@
+"""The test images, the trained weights and the recorded GPU measurements."""

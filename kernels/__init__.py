@@ -1,0 +1,1 @@
+"""The reference solutions: each .cu or .c file has its launcher beside it."""
