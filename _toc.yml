@@ -1,0 +1,11 @@
+format: jb-book
+root: book/index
+chapters:
+  - file: book/01-cpu-baseline
+  - file: book/02-naive-kernel
+  - file: book/03-shared-memory
+  - file: book/04-unroll-gemm
+  - file: book/05-parameter-sweep
+  - file: book/06-memory-bandwidth
+  - file: book/07-register-tiling
+  - file: book/summary

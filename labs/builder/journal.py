@@ -1,0 +1,41 @@
+"""The figures that a chapter asked for, from the journal that `GPULAB_JOURNAL` names."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    gpu: bool
+    status: Literal["measured", "stored", "unmeasured"]
+    passed: bool | None
+    file: Path | None
+
+
+def read_journal(path: Path) -> list[Figure]:
+    figures = []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        try:
+            entry = json.loads(line)
+        except ValueError:  # cut short by a dying kernel, which fails the chapter anyway
+            continue
+        file = Path(entry["file"]).resolve() if entry["file"] else None
+        figures.append(Figure(entry["title"], entry["gpu"], entry["status"], entry["passed"], file))
+    return figures
+
+
+def titles(figures: Iterable[Figure]) -> list[str]:
+    return list(dict.fromkeys(figure.title for figure in figures))
+
+
+def tally(figures: Sequence[Figure]) -> str:
+    count = Counter(figure.status for figure in figures)
+    return (
+        f"{count['measured']} measured, {count['stored']} from a store, "
+        f"{count['unmeasured']} not measured"
+    )

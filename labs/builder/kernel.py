@@ -1,0 +1,72 @@
+"""A Jupyter kernel in this very Python, which does not outlive its chapter."""
+
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import psutil
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+
+# A socket's path is limited to about 100 bytes, and a cluster's TMPDIR can be longer than that.
+LONGEST_SOCKET_FOLDER = 60
+PATH_VARIABLES = ("PYTHONPATH", "GPULAB_STORE", "GPULAB_CACHE")
+
+
+class _ThisPython(KernelSpecManager):
+    """Ignores installed kernels: the reader's `python3` may belong to another environment."""
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        return KernelSpec(argv=[*launch, "--HistoryManager.enabled=False"], language="python")
+
+
+@asynccontextmanager
+async def running_kernel(
+    folder: Path, settings: Mapping[str, str]
+) -> AsyncIterator[AsyncKernelManager]:
+    """Start a kernel in `folder`, with `settings` added to its environment."""
+    parent = None if len(tempfile.gettempdir()) <= LONGEST_SOCKET_FOLDER else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="gpulab-", dir=parent) as sockets:
+        manager = AsyncKernelManager(
+            kernel_spec_manager=_ThisPython(),
+            transport="ipc",
+            ip=f"{sockets}/kernel",
+            connection_file=f"{sockets}/kernel.json",
+        )
+        finished = False
+        try:
+            await manager.start_kernel(cwd=str(folder), env=_environment(settings))
+            yield manager
+            finished = True
+        finally:
+            await stop_kernel(manager, at_once=not finished)
+
+
+def _environment(settings: Mapping[str, str]) -> dict[str, str]:
+    environment = {**os.environ, **settings}
+    environment.pop("MPLBACKEND", None)  # any backend but the kernel's own loses the plots
+    for name in PATH_VARIABLES:  # the kernel starts in another folder
+        if environment.get(name):
+            paths = environment[name].split(os.pathsep)
+            environment[name] = os.pathsep.join(str(Path(path).absolute()) for path in paths)
+    return environment
+
+
+async def stop_kernel(manager: AsyncKernelManager, at_once: bool) -> None:
+    if not manager.has_kernel:
+        return
+    # A worker in a process group of its own would survive the kernel, and keep the GPU.
+    descendants = []
+    if pid := getattr(manager.provisioner, "pid", None):
+        with suppress(psutil.Error):
+            descendants = psutil.Process(pid).children(recursive=True)
+    try:
+        await manager.shutdown_kernel(now=at_once or not await manager.is_alive())
+    finally:
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
