@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+
 from gpulab.errors import BadFileError, UnavailableError, UsageError
 from gpulab.network import dataset
 from gpulab.network.weights import load_weights, save_weights

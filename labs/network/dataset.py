@@ -8,9 +8,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+
 from gpulab import project
 from gpulab.errors import BadFileError, UsageError
-from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 

@@ -3,8 +3,9 @@
 from collections import OrderedDict
 
 import torch
-from gpulab.network.weights import Floats, Weights
 from torch import nn
+
+from gpulab.network.weights import Floats, Weights
 
 
 def build_model(weights: Weights) -> nn.Module:

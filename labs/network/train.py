@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch import nn
+
 from gpulab.network.architecture import FALL_2019
 from gpulab.network.dataset import CLASSES, Bytes, enlarge
 from gpulab.network.torch_model import build_model, weights_of
 from gpulab.network.weights import Floats, Weights
-from torch import nn
 
 HIDDEN_UNITS = 160
 BATCH = 128

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
 from gpulab import project
 from gpulab.errors import BadFileError, UsageError
 from gpulab.files import write_atomically
 from gpulab.network.architecture import Network
 from gpulab.network.dataset import CLASSES
-from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float32]
 

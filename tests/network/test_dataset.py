@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+
 from gpulab import project
 from gpulab.errors import BadFileError, UsageError
 from gpulab.network import dataset

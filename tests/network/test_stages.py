@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+
 from gpulab.network.architecture import FALL_2019, Network
 from gpulab.network.dataset import enlarge, load_test_set
 from gpulab.network.stages import activate_and_pool, classify

@@ -1,5 +1,6 @@
 import numpy as np
 import torch
+
 from gpulab.network.torch_model import build_model, weights_of
 from gpulab.network.weights import Weights
 

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from gpulab.cli import main
 from gpulab.network import train
 from gpulab.network.architecture import FALL_2019

@@ -3,6 +3,7 @@ import os
 
 import numpy as np
 import pytest
+
 from gpulab.errors import BadFileError, UsageError
 from gpulab.network.architecture import Network
 from gpulab.network.weights import Weights, load_weights, save_weights
