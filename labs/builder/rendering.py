@@ -18,6 +18,10 @@ from gpulab.errors import GpulabError, UnavailableError
 JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
 LINES_PER_CELL = 10_000  # MyST-NB reports a position as cell * 10,000 + line
 POSITION = re.compile(r"\.ipynb(?:\.rst)?:(\d{5,})")
+BOILERPLATE = (
+    *(" ", "=", "Traceback", "The above exception", "During handling"),
+    *("The full traceback", "Please also report", "A bug report", "There was an error in"),
+)
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,8 @@ def _run_jupyter_book(folder: Path) -> list[str]:
 
 
 def _causes(messages: list[str]) -> list[str]:
-    """The messages without the frames of their tracebacks."""
-    noise = (" ", "=", "Traceback", "The above exception", "During handling")
-    return list(dict.fromkeys(m for m in messages if not m.startswith(noise)))[-10:]
+    """The messages without traceback frames or appeals for bug reports."""
+    return list(dict.fromkeys(m for m in messages if not m.startswith(BOILERPLATE)))[-10:]
 
 
 def _in_readers_terms(message: str, folder: Path) -> str:
