@@ -27,7 +27,9 @@ def record(book: Book, destination: Path) -> bool:
             if figure.status == "measured" and figure.file and figure.file.is_relative_to(store)
         }
         obstacles = _failures(runs) + [
-            f"{label}: not measured on this GPU" for label, f in figures if f.file not in fresh
+            f"{label}: not measured on this GPU"
+            for label, figure in figures
+            if figure.file not in fresh and not _refused(figure)
         ]
         if obstacles or not fresh:
             reasons = obstacles or ["No chapter asks for a GPU figure."]
@@ -75,6 +77,11 @@ def _trial(book: Book, measure: str) -> Iterator[tuple[list[Run], Path]]:
 
 def _gpu_figures(runs: list[Run]) -> list[tuple[str, Figure]]:
     return [(f"{run.page.name}: {f.title}", f) for run in runs for f in run.figures if f.gpu]
+
+
+def _refused(figure: Figure) -> bool:
+    """Code that was turned away before it ran has its verdict, but leaves no file."""
+    return figure.status == "measured" and figure.passed is False and figure.file is None
 
 
 def _failures(runs: list[Run]) -> list[str]:
