@@ -1,8 +1,27 @@
-"""Writing files so that a reader sees the old one or the new one, never a part."""
+"""Reading what any editor saved, and writing so that nobody sees half a file."""
 
+import codecs
 import os
 import uuid
 from pathlib import Path
+
+from gpulab.errors import BadFileError
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with plain line endings."""
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise BadFileError(f"Cannot read {path}: {error.strerror}.") from None
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise BadFileError(f"{path} is not a text file.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -1,0 +1,6 @@
+# lab: library-copy
+import gpulab
+
+
+def forward(y: gpulab.Array, x: gpulab.Array) -> None:
+    gpulab.copy(y, x)

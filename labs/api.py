@@ -1,0 +1,106 @@
+"""The functions that notebooks and scripts call.
+
+SOLUTION is a launcher, a reference's name, the path of a .py file, or `gpulab.solution(lab)`.
+Keywords that are not listed go to the launcher.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from gpulab import settings
+from gpulab.catalog.labs import FULL_BATCH, find_lab
+from gpulab.cells import notebooks
+from gpulab.cells.solution import Solution, SolutionLike
+from gpulab.display.benchmark import Benchmark
+from gpulab.display.check import Check
+from gpulab.display.comparison import Comparison
+from gpulab.display.profile import Profile
+from gpulab.display.progress import ProgressLine
+from gpulab.display.runs import Runs
+from gpulab.display.sweep import Sweep
+from gpulab.errors import UsageError
+from gpulab.machine.gpu import Device
+from gpulab.measure import kinds, session, sweeping
+from gpulab.measure.engine import obtain
+from gpulab.measure.outcome import Outcome
+from gpulab.measure.request import Request
+from gpulab.measure.subject import Subject
+from gpulab.plan import recorder
+
+
+def check(solution: SolutionLike, /, lab: str | None = None, **options: Any) -> Check:
+    """Compare the solution with float64 on fresh random inputs, from tiny shapes to full size."""
+    return Check(with_progress(kinds.check(Subject.of(solution, lab, options))))
+
+
+def benchmark(
+    solution: SolutionLike, /, lab: str | None = None, *, images: int | None = None, **options: Any
+) -> Benchmark:
+    """Time both layers, on 10,000 images on a GPU and 100 on a CPU. "cudnn" times the library."""
+    return Benchmark(with_progress(kinds.benchmark(Subject.of(solution, lab, options), images)))
+
+
+def profile(
+    solution: SolutionLike,
+    /,
+    lab: str | None = None,
+    *,
+    images: int | None = None,
+    whole_program: bool = False,
+    **options: Any,
+) -> Profile:
+    """Trace the launcher's work, warm; or, from a cold start, a whole run of the network."""
+    subject = Subject.of(solution, lab, options)
+    return Profile(with_progress(kinds.profile(subject, images, whole_program)))
+
+
+def sweep(
+    solution: SolutionLike, /, lab: str | None = None, *, images: int | None = None, **values: Any
+) -> Sweep:
+    """Check and time every combination of the keywords' values. Run it again to resume."""
+    subject, axes = Subject.of(solution, lab, {}), sweeping.axes_of(values)
+    with ProgressLine("Sweep") as progress:
+        return Sweep(subject.title, axes, sweeping.sweep(subject, images, axes, progress))
+
+
+def run(
+    solution: SolutionLike,
+    /,
+    lab: str | None = None,
+    *,
+    images: int | Iterable[int] = FULL_BATCH,
+    weights: str | Path | None = None,
+    **options: Any,
+) -> Runs:
+    """Classify test images with the whole network, in a fresh process for each count.
+
+    "torch-cpu" and "torch-gpu" run PyTorch's. On the CPU a long run stops early, and says so.
+    """
+    subject, file = Subject.of(solution, lab, options), Path(weights) if weights else None
+    counts = list(images) if isinstance(images, Iterable) else [images]
+    if not counts:
+        raise UsageError("images is empty. Give a count, or several: images=[100, 1000].")
+    requests = [kinds.whole_run(subject, n, file, settings.cpu_seconds()) for n in counts]
+    return Runs([with_progress(request) for request in requests])
+
+
+def compare(*benchmarks: Benchmark) -> Comparison:
+    """Benchmarks side by side, with speeds against cuDNN if it is among them, else the first."""
+    return Comparison(benchmarks)
+
+
+def solution(lab: str) -> Solution:
+    """Your own `forward` for a lab, from the chapter as you last saved it."""
+    return notebooks.saved_solution(find_lab(lab).name, notebooks.course_notebooks())
+
+
+def device() -> Device:
+    """The GPU that the launcher is being called for."""
+    plan = recorder.active.get()
+    return plan.device if plan else session.target()
+
+
+def with_progress(request: Request) -> Outcome:
+    with ProgressLine(request.title[0].upper() + request.title[1:]) as progress:
+        return obtain(request, progress)

@@ -1,0 +1,1 @@
+"""What the labs ask for: arrays, a reference, a tolerance, bytes and operations."""

@@ -1,0 +1,151 @@
+"""Every lab of the book, by name."""
+
+import difflib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gpulab import units
+from gpulab.catalog import bandwidth
+from gpulab.catalog.bandwidth import Chains, Fill, FloatSum, Gather, Move, RepeatedSum, Sum
+from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.problem import Problem
+from gpulab.errors import UsageError
+from gpulab.network.architecture import FALL_2019
+
+FULL_BATCH = 10_000
+COURSE_SUM = 367_001_600
+MIB, GIB = 2**20, 2**30
+
+Cases = dict[str, Problem]  # by label
+
+
+@dataclass(frozen=True)
+class Lab:
+    name: str
+    title: str
+    # "python" launchers get real NumPy arrays. None leaves it to the plan: C or CUDA.
+    runs_on: Literal["gpu", "cpu", "python"] | None
+    checks: tuple[Problem, ...]  # small cases, smallest first
+    # timed(images, memory): what a benchmark runs, given the bytes of memory that there are.
+    timed: Callable[[int, int], Cases]
+    repeats: tuple[int, int] = (5, 15)  # at least, and at most; slow work gets the fewer
+    scratch_budget: int | None = None
+
+    @property
+    def is_convolution(self) -> bool:
+        return self.timed is course_layers
+
+
+def course_layers(images: int, memory: int) -> Cases:
+    return {f"layer {n}": Convolution.of(s, images) for n, s in enumerate(FALL_2019.layers, 1)}
+
+
+FIRST, SECOND = FALL_2019.layers
+COURSE_CHECKS = (
+    Convolution.of(FIRST, 1),
+    Convolution.of(SECOND, 1),
+    Convolution.of(FIRST, 7),
+    Convolution.of(SECOND, 13),
+)
+ANY_SHAPE_CHECKS = (
+    Convolution(B=1, C=1, M=1, H=8, W=8, K=3),
+    *COURSE_CHECKS,
+    Convolution(B=2, C=3, M=5, H=23, W=41, K=3),
+    Convolution(B=3, C=5, M=7, H=40, W=19, K=7),
+    Convolution(B=5, C=2, M=3, H=4, W=4, K=4),
+    Convolution(B=2, C=7, M=33, H=17, W=16, K=1),
+)
+LENGTHS = (1, 3, 64, 1_001, 262_147)
+
+
+def _fitted(n: int, bytes_each: int, memory: int) -> int:
+    """`n`, halved until the arrays take at most 60% of the memory."""
+    while n > 1 and n * bytes_each > 0.6 * memory:
+        n //= 2
+    return n
+
+
+def _course_sum(images: int, memory: int) -> Cases:
+    return {"sum": Sum(_fitted(COURSE_SUM, 8, memory))}
+
+
+def _cache_sizes(images: int, memory: int) -> Cases:
+    largest = _fitted(GIB, 1, memory)
+    sizes = [2**power for power in range(12, 31) if 2**power <= largest]
+    return {units.size(size): RepeatedSum(size // 8, max(1, 256 * MIB // size)) for size in sizes}
+
+
+def _large(label: str, problem: Callable[[int], Problem]) -> Callable[[int, int], Cases]:
+    return lambda images, memory: {label: problem(_fitted(GIB // 2, 8, memory))}
+
+
+def _strides(images: int, memory: int) -> Cases:
+    n = _fitted(GIB // 4, 8, memory)
+    return {f"stride {s}": Gather(n // s, s) for s in (1, 2, 4, 8, 16, 32)}
+
+
+def _transfers(images: int, memory: int) -> Cases:
+    n = 256 * MIB // 4
+    return {
+        "pageable, to the GPU": Move(n, origin="host"),
+        "pageable, from the GPU": Move(n, to="host"),
+        "pinned, to the GPU": Move(n, origin="pinned"),
+        "pinned, from the GPU": Move(n, to="pinned"),
+    }
+
+
+def _fma(images: int, memory: int) -> Cases:
+    return {"multiply-adds": Chains(2**23, 4096)}
+
+
+def _convolution(name: str, title: str, runs_on: Any = "gpu", **rest: Any) -> Lab:
+    return Lab(name, title, runs_on, rest.pop("checks", ANY_SHAPE_CHECKS), course_layers, **rest)
+
+
+def _each(problem: Callable[[int], Problem]) -> tuple[Problem, ...]:
+    return tuple(problem(n) for n in LENGTHS)
+
+
+ANY_CONVOLUTION = _convolution("convolution", "Convolution", None)
+CONVOLUTIONS = (
+    _convolution("cpu", "C loops", "cpu", repeats=(3, 15)),
+    _convolution("numpy", "NumPy", "python", repeats=(3, 15)),
+    _convolution("naive", "Naive kernel"),
+    _convolution("shared", "Shared memory"),
+    _convolution("constant", "Constant memory"),
+    _convolution("unroll", "Unroll, image by image"),
+    _convolution("batched", "Unroll, batched", scratch_budget=256 * MIB),
+    _convolution("fused", "Unroll, fused", scratch_budget=0),
+    _convolution("coarsened", "Coarsened"),
+    _convolution("tuned", "Register tiles", checks=COURSE_CHECKS),
+)
+BANDWIDTHS = (
+    Lab("sum-scalar", "One running sum", "cpu", _each(Sum), _course_sum, (16, 16)),
+    Lab("sum-vectors", "Vectors", "cpu", _each(Sum), _course_sum, (16, 16)),
+    Lab("sum-threads", "Vectors and threads", "cpu", _each(Sum), _course_sum, (16, 16)),
+    Lab("cache-sizes", "Cache sizes", "cpu", (RepeatedSum(1_001, 3),), _cache_sizes, (5, 5)),
+    Lab("gpu-read", "Read", "gpu", _each(FloatSum), _large("read", FloatSum)),
+    Lab("gpu-write", "Write", "gpu", _each(Fill), _large("write", Fill)),
+    Lab("gpu-copy", "Copy kernel", "gpu", _each(Move), _large("copy", Move)),
+    Lab("library-copy", "CUDA's copy", "gpu", _each(Move), _large("copy", Move)),
+    Lab("gpu-stride", "Strided reads", "gpu", _each(lambda n: Gather(n, 3)), _strides),
+    Lab("transfers", "Transfers", "gpu", (Move(1_001, origin="host"),), _transfers, (5, 7)),
+    Lab("fma-peak", "Multiply-adds", "gpu", (Chains(1_001, 64),), _fma),
+)
+LABS = {lab.name: lab for lab in (ANY_CONVOLUTION, *CONVOLUTIONS, *BANDWIDTHS)}
+
+
+def find_lab(name: str) -> Lab:
+    if name not in LABS:
+        close = difflib.get_close_matches(str(name), LABS, n=1)
+        advice = f"Did you mean {close[0]!r}?" if close else f"The labs are {', '.join(LABS)}."
+        raise UsageError(f"There is no lab called {name!r}. {advice}")
+    return LABS[name]
+
+
+def problem_from_json(data: dict[str, Any]) -> Problem:
+    sizes = dict(data)
+    name = sizes.pop("problem")
+    problem: Problem = (Convolution if name == "Convolution" else getattr(bandwidth, name))(**sizes)
+    return problem

@@ -1,0 +1,1 @@
+"""Lab cells: their syntax, and how they become solutions."""

@@ -1,0 +1,107 @@
+"""A solution, from wherever it comes: a function, a file, a reference or a library."""
+
+import difflib
+import linecache
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from gpulab import project
+from gpulab.cells.syntax import lab_of
+from gpulab.errors import BadFileError, GpulabError, UsageError
+from gpulab.files import read_text
+from gpulab.plan.tracing import python_line
+
+PEERS = {"cudnn": "cuDNN", "torch-cpu": "PyTorch, CPU", "torch-gpu": "PyTorch, GPU"}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Call it as you would its `forward`."""
+
+    forward: Callable[..., Any] | None = None
+    lab: str | None = None
+    name: str | None = None  # if the lab's title would not do
+    peer: str | None = None
+    missing: str | None = None  # why there is no forward
+    from_open_cell: bool = False
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if self.forward is None:
+            raise UsageError(self.missing or f"{self.name} is a library, not a launcher.")
+        return self.forward(*args, **options)
+
+    def __repr__(self) -> str:
+        return self.missing or f"<solution: {self.name or self.lab}>"
+
+
+SolutionLike = Solution | Callable[..., Any] | str | Path
+
+
+def resolve(given: SolutionLike) -> Solution:
+    if isinstance(given, Solution):
+        return given
+    if isinstance(given, str | Path):
+        return _named(given)
+    if not callable(given):
+        raise UsageError(
+            f"{given!r} is not a solution. Pass the launcher itself, as in gpulab.check(forward)."
+        )
+    filename = getattr(getattr(given, "__code__", None), "co_filename", "")
+    lab = lab_of("".join(linecache.getlines(filename)))
+    return Solution(given, lab, from_open_cell=not Path(filename).is_file())
+
+
+def _named(given: str | Path) -> Solution:
+    name = str(given)
+    if name in PEERS:
+        return Solution(name=PEERS[name], peer=name)
+    if isinstance(given, str) and name in references():
+        return Solution(_from_file(references()[name]).forward, name)
+    if name.lower().endswith(".py"):
+        return _from_file(Path(given))
+    names = [*references(), *PEERS]
+    close = difflib.get_close_matches(name, names, n=1)
+    advice = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(names)}."
+    raise UsageError(
+        f"{name} is neither a reference solution nor a .py file that defines forward. {advice}"
+    )
+
+
+@cache
+def references() -> dict[str, Path]:
+    """The launchers in kernels/, by lab."""
+    found = (
+        (lab_of(read_text(path)), path) for path in sorted(project.kernels_folder().glob("*.py"))
+    )
+    return {lab: path for lab, path in found if lab}
+
+
+def _from_file(path: Path) -> Solution:
+    text, path = read_text(path), path.absolute()
+    namespace: dict[str, Any] = {"__file__": str(path)}
+    sys.path.append(str(path.parent))  # for helpers beside it
+    try:
+        execute(text, str(path), namespace)
+    finally:
+        sys.path.remove(str(path.parent))
+    if not callable(namespace.get("forward")):
+        raise BadFileError(f"{path} does not define forward(y, x, k).")
+    return Solution(namespace["forward"], lab_of(text), path.stem)
+
+
+def execute(text: str, filename: str, namespace: dict[str, Any]) -> None:
+    """Run a launcher's Python, so that later messages can quote its lines."""
+    linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
+    namespace.setdefault("__name__", "solution")
+    try:
+        exec(compile(text, filename, "exec"), namespace)
+    except SyntaxError as error:
+        quoted = f"\n    {error.text.strip()}" if error.text else ""
+        raise BadFileError(f"{filename}, line {error.lineno}: {error.msg}{quoted}") from None
+    except (Exception, SystemExit) as error:
+        what = str(error) if isinstance(error, GpulabError) else f"{type(error).__name__}: {error}"
+        raise BadFileError(f"{filename} stopped with {what}{python_line(error)}") from None

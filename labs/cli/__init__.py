@@ -1,0 +1,28 @@
+"""The `gpulab` command. Each module here adds its commands with `register`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from gpulab.cli import book, doctor, measuring, references, train
+from gpulab.errors import GpulabError, SolutionError
+
+FINDINGS, MISUSE, INTERRUPTED = 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="gpulab", description="Check, time and profile GPU kernels, and build the report."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (book, measuring, doctor, references, train):
+        module.register(commands)
+    options = parser.parse_args(arguments)
+    try:
+        return int(options.handler(options))
+    except (GpulabError, OSError) as error:
+        print(f"gpulab: {error}", file=sys.stderr)
+        return FINDINGS if isinstance(error, SolutionError) else MISUSE
+    except KeyboardInterrupt:
+        print("gpulab: interrupted. Finished measurements are kept.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,132 @@
+"""`gpulab check`, `run`, `profile` and `bench`."""
+
+import argparse
+import ast
+import contextlib
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import gpulab
+from gpulab.catalog.labs import CONVOLUTIONS, FULL_BATCH
+from gpulab.errors import UsageError
+
+SOLUTION = "a reference's name (cpu, naive, shared, unroll, tuned, ...) or a .py file with forward"
+ON_GPU = [lab.name for lab in CONVOLUTIONS if lab.runs_on == "gpu"]
+
+
+def register(commands: Any) -> None:
+    check = _command(commands, "check", _check, "check a solution against float64")
+    run = _command(commands, "run", _run, "classify the test images with the whole network")
+    profile = _command(commands, "profile", _profile, "trace a solution's kernels and API calls")
+    for parser in (check, run, profile):
+        parser.add_argument("solution", metavar="SOLUTION", help=SOLUTION)
+        parser.add_argument("--lab", help="the lab whose rules apply")
+        parser.add_argument(
+            "--set", action="append", default=[], metavar="NAME=VALUE", help="a launcher's keyword"
+        )
+    bench = _command(commands, "bench", _bench, "time solutions beside cuDNN and the floor")
+    bench.add_argument(
+        "solutions", nargs="*", metavar="SOLUTION", help=f"{SOLUTION} (default: all)"
+    )
+    for parser in (run, profile, bench):
+        parser.add_argument("--images", type=int, metavar="N", help="default: 10,000")
+    for parser in (check, profile, bench):
+        parser.add_argument("--json", action="store_true", help="print JSON")
+    run.add_argument("--weights", type=Path, metavar="F", help="an .npz of weights")
+    profile.add_argument(
+        "--whole-program", action="store_true", help="trace a whole run, from a cold start"
+    )
+
+
+def _command(commands: Any, name: str, handler: Any, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def _keywords(options: argparse.Namespace) -> dict[str, Any]:
+    keywords = {}
+    for setting in options.set:
+        name, equals, text = setting.partition("=")
+        if not equals or not name.isidentifier():
+            raise UsageError(f"--set takes NAME=VALUE, as in --set tile=8; not {setting!r}.")
+        try:
+            keywords[name] = ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            keywords[name] = text
+    return keywords
+
+
+def _status(*results: Any) -> int:
+    """0 passed, 1 findings, 2 when this machine could not run it."""
+    return 1 if any(r.findings for r in results) else 0 if all(r.passed for r in results) else 2
+
+
+def _report(result: Any, as_json: bool) -> int:
+    print(json.dumps(result._json(), indent=1) if as_json else result)
+    return _status(result)
+
+
+def _check(options: argparse.Namespace) -> int:
+    with _quiet(options.json):
+        result = gpulab.check(options.solution, options.lab, **_keywords(options))
+    return _report(result, options.json)
+
+
+def _profile(options: argparse.Namespace) -> int:
+    how = {"images": options.images, "whole_program": options.whole_program}
+    with _quiet(options.json):
+        result = gpulab.profile(options.solution, options.lab, **how, **_keywords(options))
+    return _report(result, options.json)
+
+
+def _quiet(as_json: bool) -> Any:
+    """A launcher's own prints must not end up inside the JSON."""
+    return contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout)
+
+
+def _run(options: argparse.Namespace) -> int:
+    from gpulab.api import with_progress
+    from gpulab.display.runs import Runs
+    from gpulab.measure import kinds
+    from gpulab.measure.subject import Subject
+
+    subject = Subject.of(options.solution, options.lab, _keywords(options))
+    images = FULL_BATCH if options.images is None else options.images
+    outcome = with_progress(kinds.whole_run(subject, images, options.weights, math.inf))
+    if outcome.passed:
+        for seconds in outcome.result["op_times"]:
+            print(f"Op Time: {seconds:.6f}")
+        print(f"Correctness: {outcome.result['accuracy']:.4f}", flush=True)
+    print(Runs([outcome]), file=sys.stderr)
+    return _status(outcome)
+
+
+def _bench(options: argparse.Namespace) -> int:
+    from gpulab import lesson
+    from gpulab.display.floor import Floor
+
+    with _quiet(options.json):
+        names = dict.fromkeys([*(options.solutions or ON_GPU), "cudnn"])
+        versions = {name: gpulab.benchmark(name, images=options.images) for name in names}
+        probes = {name: gpulab.benchmark(name) for name in ("gpu-copy", "library-copy", "fma-peak")}
+    ours, library, arithmetic = probes.values()
+    floor = Floor(library, arithmetic, versions["cudnn"]._images or FULL_BATCH)
+    comparison = gpulab.compare(*versions.values(), floor)
+    comparable = ours.seconds and library.seconds and ours._machine == library._machine
+    share = (library.seconds or 0) / (ours.seconds or 1) if comparable else None
+    if options.json:
+        report = {
+            name: b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
+            for name, b in (versions | {"floor": floor}).items()
+        }
+        report |= {name: b._json() for name, b in probes.items()}
+        print(json.dumps({"benchmarks": report, "copy_share": share}, indent=1))
+    else:
+        print(comparison, lesson.bandwidth(ours, library), sep="\n\n")
+        if share:
+            print(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
+    return _status(*versions.values(), *probes.values())

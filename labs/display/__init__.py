@@ -1,0 +1,1 @@
+"""Tables, plots and words. Nothing that measures imports anything from here."""

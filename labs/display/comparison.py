@@ -1,0 +1,132 @@
+"""The result of `gpulab.compare`: versions side by side, in one table and one chart."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from gpulab import units
+from gpulab.display import palette
+from gpulab.display.benchmark import Benchmark
+from gpulab.display.blocks import Block, Plot, Table, Text
+from gpulab.display.result import Tabular, footnotes, why_not
+from gpulab.errors import UsageError
+from gpulab.measure import timing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LINEAR_RANGE = 40  # beyond this ratio, the fastest bar would be invisible on a linear axis
+
+
+class Comparison(Tabular):
+    def __init__(self, benchmarks: Sequence[Benchmark]) -> None:
+        if not benchmarks or not all(isinstance(b, Benchmark) for b in benchmarks):
+            raise UsageError("compare takes results of gpulab.benchmark: compare(first, second).")
+        self._all = benchmarks
+        self._timed = [b for b in benchmarks if b._timings]
+        if any(not b._images for b in self._timed):
+            raise UsageError("compare is for convolutions. See lesson.bandwidth for the others.")
+        self._gpu = [b for b in self._timed if b._outcome.request.subject.on_gpu]
+        self._cudnn = next((b for b in self._gpu if b._version == "cudnn"), None)
+        self._baseline = self._cudnn or next(iter(self._timed), None)
+
+    def _speed_up(self, benchmark: Benchmark) -> float | None:
+        """Per image. Times from different GPUs say nothing about the code, and get none."""
+        base = self._baseline
+        if base is None or (
+            benchmark in self._gpu and base in self._gpu and benchmark._machine != base._machine
+        ):
+            return None
+        return _per_image(base) / _per_image(benchmark)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [
+            {"version": b._title, "machine": b._machine, "images": b._images}
+            | {t.label: t.median for t in b._timings}
+            | {"total": b.seconds, "speed-up": self._speed_up(b)}
+            for b in self._timed
+        ]
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        if self._baseline:
+            alt = "; ".join(f"{b._title}: {units.duration(_per_image(b))}" for b in self._timed)
+            blocks += [self._table(self._baseline), Plot(self._draw, f"Time per image. {alt}.")]
+            blocks += self._verdict()
+        absent = [b for b in self._all if b not in self._timed]
+        for reason in dict.fromkeys(why_not(b._outcome) for b in absent):
+            titles = units.listing([b._title for b in absent if why_not(b._outcome) == reason])
+            blocks.append(Text(f"No time for {titles}. {reason}", "note"))
+        return blocks + footnotes([b._outcome for b in self._timed])
+
+    def _table(self, baseline: Benchmark) -> Table:
+        mixed = len({b._images for b in self._timed}) > 1
+        several_gpus = len({b._machine for b in self._gpu}) > 1
+        rows = []
+        for b in self._timed:
+            ratio = self._speed_up(b)
+            rows.append(
+                [f"{b._title}, {b._machine}" if several_gpus else b._title, f"{b._images:,}"]
+                + [units.duration(t.median) for t in b._timings]
+                + [units.duration(b.seconds or 0)]
+                + [units.duration(_per_image(b))] * mixed
+                + [_times(ratio) if ratio else "other GPU"]
+            )
+        header = ["Version", "Images", "Layer 1", "Layer 2", "Total", *["Per image"] * mixed]
+        return Table([*header, f"Speed against {baseline._title}"], rows)
+
+    def _verdict(self) -> list[Block]:
+        """Who won, among versions that ran the same work on the same machine."""
+        rivals = [b for b in self._gpu or self._timed if b._version != "floor"]
+        if len(rivals) < 2 or len({(b._machine, b._images) for b in rivals}) > 1:
+            return []
+        best, *others = sorted(rivals, key=_per_image)
+        level = [b._title for b in others if timing.tied(b._timings, best._timings)]
+        if level:
+            return [Text(f"{units.listing([best._title, *level])} tie: they differ by noise.")]
+        lead = _times(_per_image(others[0]) / _per_image(best))
+        return [
+            Text(f"Fastest: {best._title}, at {lead} the speed of the next, {others[0]._title}.")
+        ]
+
+    def _draw(self) -> "Figure":
+        from gpulab.display import canvas
+
+        figure, axes = canvas.axes(0.75 + 0.3 * len(self._timed))
+        same = len({b._images for b in self._timed}) == 1
+        scale = 1e3 * self._timed[0]._images if same else 1e6
+        totals = [_per_image(b) * scale for b in self._timed]
+        logarithmic = max(totals) / min(totals) > LINEAR_RANGE
+        for row, (b, total) in enumerate(zip(self._timed, totals, strict=True)):
+            colour = palette.colour(b._version)
+            if logarithmic:
+                axes.plot(total, row, "D" if b._version == "floor" else "o", color=colour, ms=8)
+            else:
+                first = b._timings[0].median / b._images * scale
+                axes.barh(row, first, 0.66, color=colour, alpha=0.5, linewidth=0)
+                axes.barh(row, total - first, 0.66, left=first, color=colour, linewidth=0)
+            axes.annotate(
+                units.significant(total),
+                (total, row),
+                (8, 0),
+                textcoords="offset points",
+                va="center",
+            )
+        unit = f"ms for {self._timed[0]._images:,} images" if same else "µs per image"
+        axes.set_yticks(range(len(totals)), [b._title for b in self._timed])
+        axes.set_ylim(len(totals) - 0.4, -0.6)
+        if logarithmic:
+            axes.set(xscale="log", xlim=(min(totals) / 1.6, max(totals) * 3))
+            axes.set_xlabel(f"Both layers, {unit} (logarithmic; left is faster)")
+            canvas.plain_log_ticks(axes.xaxis)
+        else:
+            axes.set(xlim=(0, max(totals) * 1.12), xlabel=f"{unit} (pale: layer 1; solid: layer 2)")
+        axes.grid(axis="both" if logarithmic else "x")
+        return figure
+
+
+def _per_image(benchmark: Benchmark) -> float:
+    return timing.total(benchmark._timings) / benchmark._images
+
+
+def _times(ratio: float) -> str:
+    return f"{units.significant(ratio)}×" if ratio >= 0.01 else f"1/{1 / ratio:,.0f}"

@@ -1,0 +1,31 @@
+"""Colours that stay apart for colour-blind readers, on a light and on a dark page."""
+
+# Replaced by the page's own text colour when a figure becomes SVG.
+INK = "#010203"
+
+# Okabe and Ito's palette, and a few more from Paul Tol's.
+ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#ddcc77"
+BLUE, RED, PINK, GREY = "#0072b2", "#d55e00", "#cc79a7", "#8a8a8a"
+OLIVE, PURPLE, TEAL = "#999933", "#aa4499", "#44aa99"
+
+SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE)
+
+# One colour for each version, throughout the book. Plots also label every mark.
+VERSIONS = {
+    "cpu": OLIVE,
+    "numpy": YELLOW,
+    "naive": ORANGE,
+    "shared": SKY,
+    "constant": BLUE,
+    "unroll": PINK,
+    "batched": PURPLE,
+    "fused": TEAL,
+    "coarsened": RED,
+    "tuned": GREEN,
+    "cudnn": GREY,
+    "floor": INK,
+}
+
+
+def colour(version: str) -> str:
+    return VERSIONS.get(version, BLUE)

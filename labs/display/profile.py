@@ -1,0 +1,123 @@
+"""The result of `gpulab.profile`."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from gpulab import units
+from gpulab.display.blocks import Block, Folded, Table, Text
+from gpulab.display.result import Result, frame
+from gpulab.display.timeline import timeline
+from gpulab.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST = 0.9
+SHOWN_ROWS = 8  # beyond these and the 90% set, rows are folded away
+LONG_NAME = 60
+TABLES = ("activities", "api_calls", "resources")
+
+Rows = list[dict[str, Any]]
+
+
+class Profile(Result):
+    def to_frame(self, table: str = "activities") -> "pd.DataFrame":
+        """One of "activities", "api_calls" and "resources", in seconds and bytes."""
+        if table not in TABLES:
+            raise UsageError(f"A profile has no table {table!r}; it has {', '.join(TABLES)}.")
+        return frame(self._table(table))
+
+    def _rows(self) -> Rows:
+        return self._table("activities")
+
+    def _table(self, name: str) -> Rows:
+        rows: Rows = self._outcome.result.get(name, [])
+        return rows if name == "resources" else with_shares(rows)
+
+    def _json(self) -> dict[str, Any]:
+        tables = {name: self._table(name) for name in TABLES}
+        return super()._json() | tables | {"timelines": self._outcome.result.get("timelines", [])}
+
+    def _blocks(self) -> list[Block]:
+        blocks = super()._blocks()
+        # The compiler's figures need no GPU.
+        return blocks if self.passed else blocks + _resources(self._table("resources"))
+
+    def _figures(self) -> list[Block]:
+        request, result = self._outcome.request, self._outcome.result
+        title = ", ".join(filter(None, [request.subject.title, request.detail]))
+        activities, calls = self._table("activities"), self._table("api_calls")
+        kernels = with_shares([row for row in activities if row["kind"] == "kernel"])
+        blocks: list[Block] = [Text(f"{title}: GPU activities", "heading"), *_totals(activities)]
+        blocks += _ninety(activities, "GPU activity")
+        if len(kernels) < len(activities):
+            blocks += _ninety(kernels, "kernel")
+        blocks += [
+            Text("API calls, on the CPU", "heading"),
+            *_totals(calls),
+            *_ninety(calls, "API"),
+        ]
+        blocks += [Text("Timeline", "heading"), timeline(result["timelines"])]
+        busy = [
+            f"for {units.duration(t['busy'])} of {t['label']}'s {units.duration(t['span'])} "
+            f"({t['busy'] / t['span']:.0%})".replace("of whole", "of the whole")
+            for t in result["timelines"]
+        ]
+        blocks.append(
+            Text(f"The GPU is busy {units.listing(busy)}. Tracing slows every call a little.")
+        )
+        return blocks + _resources(self._table("resources"))
+
+
+def with_shares(rows: Rows) -> Rows:
+    """Adds each row's share and mean, and whether the fewest rows that reach 90% include it."""
+    whole, before, shared = sum(row["total"] for row in rows), 0.0, []
+    for row in sorted(rows, key=lambda row: -row["total"]):
+        derived = {"share": row["total"] / whole, "mean": row["total"] / row["calls"]}
+        shared.append(row | derived | {"in_90": before < MOST * whole})
+        before += row["total"]
+    return shared
+
+
+def _name(row: dict[str, Any]) -> str:
+    name: str = row["name"]
+    return re.sub(r"<.*", "<…>", name) if len(name) > LONG_NAME else name
+
+
+def _totals(rows: Rows) -> list[Block]:
+    def table(part: Rows) -> Table:
+        cells = [
+            [_name(row), f"{row['share']:.1%}", units.duration(row["total"]), f"{row['calls']:,}"]
+            + [units.duration(row[column]) for column in ("mean", "min", "max")]
+            for row in part
+        ]
+        return Table(("Name", "Share", "Total", "Calls", "Mean", "Min", "Max"), cells)
+
+    shown = max(SHOWN_ROWS, sum(row["in_90"] for row in rows))
+    rest = [Folded(f"{len(rows) - shown} more", table(rows[shown:]))] if rows[shown:] else []
+    return [table(rows[:shown]), *rest]
+
+
+def _ninety(rows: Rows, what: str) -> list[Block]:
+    chosen = [row for row in rows if row["in_90"]]
+    if len(rows) < 2:
+        return []
+    share = sum(row["share"] for row in chosen)
+    names = units.listing([_name(row) for row in chosen])
+    return [
+        Text(f"The 90% set of {what} time: {names} ({len(chosen)} of {len(rows)}; {share:.1%}).")
+    ]
+
+
+def _resources(rows: Rows) -> list[Block]:
+    if not rows:
+        return []
+    cells = [
+        [row["kernel"], row["case"], str(row["threads"]), str(row["registers"])]
+        + [f"{row[column]:,}" for column in ("shared", "spills")]
+        + [str(row["blocks"]), f"{row['occupancy']:.0%}", row["limit"]]
+        for row in rows
+    ]
+    header = ["Kernel", "", "Threads a block", "Registers a thread", "Shared bytes"]
+    header += ["Spilled bytes", "Blocks an SM", "Occupancy", "Limited by"]
+    return [Text("Resources", "heading"), Table(header, cells, (0, 1, 8))]

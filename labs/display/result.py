@@ -1,0 +1,122 @@
+"""What all results share: a verdict, findings, notes, and where the figures came from."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from gpulab import units
+from gpulab.display.blocks import Block, Folded, Shown, Text, Verbatim
+from gpulab.display.error_map import error_map
+from gpulab.errors import Finding
+from gpulab.measure import timing
+from gpulab.measure.outcome import Outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Tabular(Shown):
+    @abstractmethod
+    def _rows(self) -> list[dict[str, Any]]: ...
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The figures as a pandas DataFrame, in seconds and bytes; empty if there are none."""
+        return frame(self._rows())
+
+
+class Result(Tabular):
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    @property
+    def passed(self) -> bool:
+        """Whether the code was run, here or earlier, and nothing was found."""
+        return self._outcome.passed
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._outcome.findings
+
+    @abstractmethod
+    def _figures(self) -> list[Block]:
+        """What to show when it passed."""
+
+    def _blocks(self) -> list[Block]:
+        outcome = self._outcome
+        return [*(self._figures() if self.passed else failure(outcome)), *footnotes([outcome])]
+
+    def _json(self) -> dict[str, Any]:
+        outcome = self._outcome
+        record = outcome.record
+        return {
+            "passed": self.passed,
+            "findings": [finding.to_json() for finding in self.findings],
+            "origin": outcome.origin,
+            "machine": record and record.machine.name,
+            "date": record and record.date,
+            "notes": [*filter(None, [outcome.reason]), *notes_of(outcome)],
+        }
+
+
+def frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows)
+
+
+def failure(outcome: Outcome) -> list[Block]:
+    """Why there are no figures."""
+    title = outcome.request.subject.title
+    if not outcome.findings:
+        verdict = "not run" if outcome.request.kind == "check" else "not measured"
+        return [Text(f"{title}: {verdict}. {outcome.reason}", "note")]
+    kinds = units.listing(list(dict.fromkeys(finding.kind for finding in outcome.findings)))
+    blocks: list[Block] = [Text(f"{title}: failed ({kinds}).", "bad")]
+    blocks += [Verbatim(finding.message) for finding in outcome.findings]
+    if outcome.result.get("map"):
+        blocks.append(error_map(outcome.result["map"]))
+    return blocks
+
+
+def why_not(outcome: Outcome) -> str:
+    """The same in one line, for a table."""
+    if outcome.findings:
+        first = outcome.findings[0]
+        cause = [line for line in first.message.splitlines() if line.startswith("Likely cause")]
+        return f"{first.kind}: {' '.join([first.message.splitlines()[0], *cause])}"
+    return outcome.reason
+
+
+def notes_of(outcome: Outcome) -> list[str]:
+    notes = list(outcome.notes)
+    if outcome.request.kind == "check":
+        notes += outcome.result.get("notes", [])
+    else:  # compiler warnings are shown once, by check
+        notes += [note for note in outcome.result.get("notes", []) if "OpenMP" in note]
+    if ratio := timing.disturbance(outcome):
+        notes.append(
+            f"Around the timing of {outcome.request.subject.title}, a fixed control kernel varied "
+            f"by {ratio - 1:.0%}. Somebody else may have been using the GPU: measure again."
+        )
+    return notes
+
+
+def footnotes(outcomes: list[Outcome]) -> list[Block]:
+    notes = dict.fromkeys(note for outcome in outcomes for note in notes_of(outcome))
+    blocks: list[Block] = [Text(note, "note") for note in notes]
+    if printed := next((o.result["printed"] for o in outcomes if o.result.get("printed")), ""):
+        blocks.append(Folded("What the code printed", Verbatim(printed.rstrip())))
+    sources = dict.fromkeys(filter(None, map(provenance, outcomes)))
+    return [*blocks, Text(" ".join(sources), "small")] if sources else blocks
+
+
+def provenance(outcome: Outcome) -> str:
+    record = outcome.record
+    if record is None:
+        return ""
+    cores = "" if record.device else f" ({units.count(record.processor.cores, 'core')})"
+    where = f"{record.machine.name}{cores}, {record.date[:10]}"
+    return {
+        "measured": f"Measured on this machine: {where}.",
+        "stored": f"From your stored measurement of this code: {where}.",
+        "shipped": f"Not run here: gpulab's recording of the same code, {where}.",
+    }[outcome.origin]

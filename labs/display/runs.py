@@ -1,0 +1,70 @@
+"""The result of `gpulab.run`: whole-network runs at one or several batch sizes."""
+
+from typing import Any
+
+from gpulab import units
+from gpulab.display.blocks import Block, Table, Text
+from gpulab.display.result import Tabular, failure, footnotes
+from gpulab.errors import Finding
+from gpulab.measure.outcome import Outcome
+
+COLUMNS = ("images", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
+
+
+class Runs(Tabular):
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self._outcomes = outcomes
+
+    @property
+    def passed(self) -> bool:
+        """Whether every run finished. How well it classified is its accuracy."""
+        return all(outcome.passed for outcome in self._outcomes)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for outcome in self._outcomes for finding in outcome.findings)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [
+            {name: o.result[name] for name in COLUMNS}
+            | {f"layer {n}": seconds for n, seconds in enumerate(o.result["op_times"], start=1)}
+            for o in self._outcomes
+            if o.passed
+        ]
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        if rows := self._rows():
+            subject = self._outcomes[0].request.subject
+            blocks += [Text(f"{subject.title}: the whole network.", "heading")]
+            blocks += [_table(rows, subject.on_gpu)]
+        blocks += [self._shrunk(o) for o in self._outcomes if o.passed and _is_cut(o)]
+        failed = [outcome for outcome in self._outcomes if not outcome.passed]
+        if failed and rows:
+            blocks.append(Text(units.listing([o.request.detail for o in failed]), "heading"))
+        return blocks + (failure(failed[0]) if failed else []) + footnotes(self._outcomes)
+
+    def _shrunk(self, outcome: Outcome) -> Text:
+        return Text(
+            f"Shrunk to fit this machine: the run of {outcome.result['asked']:,} images stopped "
+            f"after {outcome.result['images']:,}, when its {outcome.request.local['seconds']:g} s "
+            "were up. Nothing is extrapolated. Set GPULAB_CPU_SECONDS to allow more.",
+            "note",
+        )
+
+
+def _is_cut(outcome: Outcome) -> bool:
+    return bool(outcome.result["images"] < outcome.result["asked"])
+
+
+def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
+    header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
+    cells = [
+        [f"{row['images']:,}", units.duration(row["layer 1"]), units.duration(row["layer 2"])]
+        + [f"{row['accuracy']:.4f}"]
+        + [f"{row[name]:.2f} s" for name in ("user", "system", "elapsed")]
+        + [units.size(row["memory"])]
+        + [units.size(row["gpu_memory"])] * on_gpu
+        for row in rows
+    ]
+    return Table([*header, "Elapsed", "Peak memory", *["GPU memory"] * on_gpu], cells, ())

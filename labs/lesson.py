@@ -1,0 +1,55 @@
+"""The figures that the chapters are illustrated with: `from gpulab import lesson`."""
+
+from dataclasses import replace
+
+from gpulab import api
+from gpulab.catalog.labs import FULL_BATCH, find_lab
+from gpulab.cells.solution import references
+from gpulab.cells.sync import reference_cells
+from gpulab.display import diagrams, facts
+from gpulab.display.bandwidth import Bandwidths
+from gpulab.display.benchmark import Benchmark
+from gpulab.display.blocks import Folded, Page, Text, Verbatim
+from gpulab.display.floor import Floor
+from gpulab.display.roofline import Roofline
+
+__all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline"]
+
+
+def draw(name: str) -> Page:
+    """One of the book's diagrams."""
+    plot = diagrams.diagram(name)
+    return Page(replace(plot, as_text=plot.alt))
+
+
+def layers(images: int = FULL_BATCH) -> Page:
+    """The two convolutions' shapes, bytes and operations."""
+    return facts.layer_table(images)
+
+
+def machine() -> Page:
+    """This computer, and the GPU that the figures come from."""
+    return facts.machine_table()
+
+
+def listing(lab: str) -> Page:
+    """The code of one of gpulab's own instruments, folded away."""
+    if find_lab(lab).name not in references():
+        return Page(Text(f"gpulab has no code of its own for lab {lab}.", "note"))
+    bodies = (cell.partition("\n")[2] for cell in reference_cells(lab).values())
+    return Page(Folded(f"The code of {lab}", Verbatim("\n\n".join(bodies))))
+
+
+def bandwidth(*benchmarks: Benchmark, cpu_peak: float | None = None) -> Bandwidths:
+    """Bandwidths beside the specified peak. A GPU reports its own; `cpu_peak` is in GB/s."""
+    return Bandwidths(benchmarks, cpu_peak)
+
+
+def floor(images: int = FULL_BATCH) -> Floor:
+    """Measure the GPU's copy bandwidth and arithmetic rate, and derive each layer's least time."""
+    return Floor(api.benchmark("library-copy"), api.benchmark("fma-peak"), images)
+
+
+def roofline(*benchmarks: Benchmark) -> Roofline:
+    """The benchmarks under the GPU's measured ceilings."""
+    return Roofline(floor(), benchmarks)

@@ -1,0 +1,1 @@
+"""From a solution to a measurement: trace it, then run it or find it in a store."""

@@ -1,0 +1,130 @@
+"""Answering a request: by measuring where that is possible, and from a store where it is not."""
+
+from datetime import UTC, datetime
+
+from gpulab import settings
+from gpulab.errors import SolutionError, UnavailableError
+from gpulab.machine import cpu
+from gpulab.machine.gpu import Device
+from gpulab.measure import session
+from gpulab.measure.outcome import Origin, Outcome, write_journal
+from gpulab.measure.request import Request, Traced
+from gpulab.store.folder import Store
+from gpulab.store.record import Record
+from gpulab.worker.client import Progress, Reply, Worker
+
+NOT_STORED = (
+    "No stored measurement is of exactly this code. Run it where there is a GPU, and copy the "
+    "folder measurements/ here."
+)
+
+
+def obtain(request: Request, progress: Progress) -> Outcome:
+    own, shipped = session.stores()
+    try:
+        outcome = _obtain(request, own, shipped, progress)
+    except SolutionError as error:
+        outcome = Outcome(request, "refused", findings=error.findings)
+    except UnavailableError as error:
+        outcome = Outcome(request, "unmeasured", reason=str(error))
+    outcome.notes += own.complaints + shipped.complaints
+    write_journal(outcome)
+    return outcome
+
+
+def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
+    subject = request.subject
+    if subject.solution.missing:
+        raise UnavailableError(subject.solution.missing)
+    if not subject.on_gpu and settings.measuring() != "all":
+        raise UnavailableError("GPULAB_MEASURE leaves out work on the CPU.")
+    device = session.measuring_gpu() if subject.on_gpu else None
+    if subject.on_gpu and device is None:
+        return _without_gpu(request, own, shipped, progress)
+    traced = Traced(request, device)
+    earlier = _look_up(traced, own, "stored") if request.reuse else None
+    # A time-out can be the doing of a busy machine, so it gets another chance.
+    if earlier and all(finding.kind != "timeout" for finding in earlier.findings):
+        return earlier
+    return _measure(traced, own, progress)
+
+
+def _look_up(traced: Traced, store: Store, origin: Origin) -> Outcome | None:
+    place = (traced.machine, traced.request.kind, traced.key)
+    record = store.load(*place)
+    return record and Outcome.of(traced.request, origin, record, store.path(*place))
+
+
+def _measure(traced: Traced, store: Store, progress: Progress) -> Outcome:
+    request = traced.request
+    reply = _ask(traced, progress)
+    record = Record(
+        key=traced.key,
+        kind=request.kind,
+        title=request.title,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        device=traced.device,
+        processor=cpu.processor(),
+        software=reply.software,
+        request=traced.identity,
+        result=reply.result | {"printed": reply.printed, "elapsed": reply.seconds},
+        findings=reply.findings,
+    )
+    outcome = Outcome.of(request, "measured", record, None)
+    try:
+        outcome.file = store.save(record)
+    except OSError as error:
+        outcome.notes.append(
+            f"This measurement could not be saved in {store.folder}: {error.strerror}. "
+            "Earlier ones are unharmed."
+        )
+    return outcome
+
+
+def _ask(traced: Traced, progress: Progress) -> Reply:
+    request, subject = traced.request, traced.request.subject
+    message = traced.message(request.job)
+    uses_libraries = subject.is_python or bool(subject.solution.peer)
+    if not (request.own_worker or uses_libraries):
+        return session.worker.ask(message, progress)
+    with Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker:
+        return worker.ask(message, progress)
+
+
+def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
+    """The stored measurement of the same plans, traced as they were on its GPU."""
+    traces: dict[Device, Traced] = {}
+    places: tuple[tuple[Store, Origin], ...] = ((own, "stored"), (shipped, "shipped"))
+    refusal = None
+    for store, origin in places:
+        for device in store.devices():
+            try:
+                traces[device] = traces.get(device) or Traced(request, device)
+            except SolutionError as error:  # a launcher may refuse one GPU and suit the next
+                refusal = error
+                continue
+            if outcome := _look_up(traces[device], store, origin):
+                return outcome
+    if refusal and not traces:
+        raise refusal
+    return _compile_only(
+        next(iter(traces.values()), None) or Traced(request, session.target()), progress
+    )
+
+
+def _compile_only(traced: Traced, progress: Progress) -> Outcome:
+    request = traced.request
+    no_gpu = "GPULAB_MEASURE is none." if session.gpu() else session.gpu_or_reason()
+    outcome = Outcome(request, "unmeasured", reason=f"{no_gpu} {NOT_STORED}")
+    if request.subject.solution.peer:
+        return outcome
+    try:
+        reply = session.worker.ask(traced.message("validate"), progress)
+    except UnavailableError as error:
+        outcome.notes.append(str(error))
+        return outcome
+    if reply.findings:
+        raise SolutionError(*reply.findings)
+    outcome.result = reply.result
+    outcome.notes.append(f"It compiles, and its launches are valid on the {traced.machine.name}.")
+    return outcome

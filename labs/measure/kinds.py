@@ -1,0 +1,147 @@
+"""The kinds of measurement, each as a request."""
+
+import math
+import numbers
+from pathlib import Path
+from typing import Any
+
+from gpulab import units
+from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.labs import FULL_BATCH, GIB
+from gpulab.errors import UsageError
+from gpulab.measure.request import Case, Request
+from gpulab.measure.subject import Subject
+from gpulab.network import dataset
+from gpulab.network.weights import load_weights
+
+CPU_BATCH = 100
+SMALL_GPU, SMALL_GPU_BATCH = 3.5 * GIB, 2_000
+
+
+def check(subject: Subject) -> Request:
+    """The lab's small cases, then on a GPU the full batch, where indices and grids overflow."""
+    _refuse_frameworks(subject)
+
+    def cases(memory: int) -> list[Case]:
+        large = _large_cases(subject, None, memory) if subject.on_gpu else []
+        return _small_cases(subject) + [case._replace(timed=False) for case in large]
+
+    return Request("check", "evaluate", subject, cases, parameters={"repeats": subject.lab.repeats})
+
+
+def benchmark(subject: Subject, images: int | None) -> Request:
+    _refuse_frameworks(subject)
+    detail = _images_detail(subject, images)
+    return Request(
+        "benchmark",
+        "evaluate",
+        subject,
+        lambda memory: _large_cases(subject, images, memory),
+        detail,
+        {"repeats": subject.lab.repeats},
+    )
+
+
+def point(subject: Subject, images: int | None) -> Request:
+    """One point of a sweep: a check and a benchmark in one."""
+    _refuse_frameworks(subject)
+    return Request(
+        "point",
+        "evaluate",
+        subject,
+        lambda memory: _small_cases(subject) + _large_cases(subject, images, memory),
+        _images_detail(subject, images),
+        {"repeats": (5, 9)},
+        reuse=True,
+    )
+
+
+def profile(subject: Subject, images: int | None, whole_program: bool) -> Request:
+    if not subject.on_gpu:
+        raise UsageError(
+            f"profile traces the GPU, and {subject.title} runs on the CPU. Use benchmark or run."
+        )
+    if whole_program:
+        count = FULL_BATCH if images is None else images
+        return _network("profile", "profile", subject, count, None, math.inf, whole_program=True)
+    _refuse_frameworks(subject)
+    return Request(
+        "profile",
+        "profile",
+        subject,
+        lambda memory: _large_cases(subject, images, memory),
+        _images_detail(subject, images),
+        {"whole_program": False},
+        own_worker=True,
+    )
+
+
+def whole_run(subject: Subject, images: int, weights: Path | None, seconds: float) -> Request:
+    """On the CPU, the run ends with the batch during which `seconds` pass."""
+    return _network("run", "whole_run", subject, images, weights, seconds)
+
+
+def _network(
+    kind: str,
+    job: str,
+    subject: Subject,
+    images: int,
+    weights_file: Path | None,
+    seconds: float,
+    **parameters: Any,
+) -> Request:
+    if not subject.lab.is_convolution or subject.solution.peer == "cudnn":
+        raise UsageError(
+            f"{subject.title} cannot run the network. That takes a convolution lab's solution, "
+            '"torch-cpu" or "torch-gpu".'
+        )
+    detail, images = _images_detail(subject, images), int(images)
+    dataset.load_test_set(images)  # names a bad count or a damaged file before any process starts
+    weights = load_weights(weights_file)
+    batch = images if subject.on_gpu else min(images, CPU_BATCH)
+    cases = [
+        Case(f"layer {number}", Convolution.of(layer, size))
+        for size in dict.fromkeys([batch, images % batch or batch])
+        for number, layer in enumerate(weights.network.layers, start=1)
+    ]
+    data = [dataset.test_set_digest(), weights.digest]
+    return Request(
+        kind,
+        job,
+        subject,
+        lambda memory: cases,
+        f"whole program, {detail}" if parameters else detail,
+        {"images": images, "batch": batch, "data": data, **parameters},
+        {"weights": weights_file and str(weights_file.absolute()), "seconds": seconds},
+        own_worker=True,
+    )
+
+
+def _small_cases(subject: Subject) -> list[Case]:
+    return [Case(f"case {n}", problem) for n, problem in enumerate(subject.lab.checks, start=1)]
+
+
+def _large_cases(subject: Subject, images: int | None, memory: int) -> list[Case]:
+    if images is None:
+        full = FULL_BATCH if memory > SMALL_GPU else SMALL_GPU_BATCH
+        images = full if subject.on_gpu else CPU_BATCH
+    problems = subject.lab.timed(int(images), memory)
+    return [Case(label, problem, timed=True) for label, problem in problems.items()]
+
+
+def _images_detail(subject: Subject, images: int | None) -> str:
+    if images is None:
+        return ""
+    if not subject.lab.is_convolution:
+        raise UsageError(f"Lab {subject.lab.name} has no images; its sizes are fixed.")
+    if not isinstance(images, numbers.Real) or not float(images).is_integer() or images < 1:
+        raise UsageError(f"images is {images!r}; it must be a whole number, at least 1.")
+    return units.count(int(images), "image")
+
+
+def _refuse_frameworks(subject: Subject) -> None:
+    if subject.solution.peer not in (None, "cudnn"):
+        raise UsageError(
+            f"{subject.solution.peer} is the whole network: use run, or profile the whole "
+            'program. For its convolutions alone, use "cudnn".'
+        )

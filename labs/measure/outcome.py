@@ -1,0 +1,56 @@
+"""What a request came to."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from gpulab.errors import Finding
+from gpulab.measure.request import Request
+from gpulab.store.record import Record
+
+Origin = Literal[
+    "measured",  # just now
+    "stored",  # earlier, by the reader
+    "shipped",  # by us, for the reference solutions
+    "refused",  # found faulty without being run
+    "unmeasured",
+]
+
+
+@dataclass
+class Outcome:
+    request: Request
+    origin: Origin
+    record: Record | None = None
+    findings: tuple[Finding, ...] = ()
+    result: dict[str, Any] = field(default_factory=dict)
+    reason: str = ""  # why it is unmeasured
+    notes: list[str] = field(default_factory=list)
+    file: Path | None = None
+
+    @classmethod
+    def of(cls, request: Request, origin: Origin, record: Record, file: Path | None) -> "Outcome":
+        return cls(request, origin, record, record.findings, record.result, file=file)
+
+    @property
+    def passed(self) -> bool:
+        """Whether it ran, and nothing was found."""
+        return self.record is not None and not self.findings
+
+
+def write_journal(outcome: Outcome) -> None:
+    """Tell the build, if one is listening, what became of a figure."""
+    if not (journal := os.environ.get("GPULAB_JOURNAL")):
+        return
+    statuses = {"shipped": "stored", "refused": "measured"}
+    entry = {
+        "title": outcome.request.title,
+        "gpu": outcome.request.subject.on_gpu,
+        "status": statuses.get(outcome.origin, outcome.origin),
+        "passed": None if outcome.origin == "unmeasured" else outcome.passed,
+        "file": outcome.file and str(outcome.file),
+    }
+    with Path(journal).open("a") as stream:
+        stream.write(json.dumps(entry) + "\n")

@@ -1,0 +1,97 @@
+"""A request for one measurement, and its two forms for a given machine: a key and a message."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpulab.catalog.problem import Problem
+from gpulab.cells import python_work
+from gpulab.files import read_text
+from gpulab.machine import cpu
+from gpulab.machine.cpu import Processor
+from gpulab.machine.gpu import Device
+from gpulab.measure.subject import Subject
+from gpulab.store.record import digest
+
+# Raise this when a change to checking, timing or profiling makes old results incomparable.
+METHOD = 1
+PEER_SOURCES = ("worker/peers.py", "network/torch_model.py")
+
+
+class Case(NamedTuple):
+    label: str
+    problem: Problem
+    timed: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str
+    job: str
+    subject: Subject
+    cases: Callable[[int], list[Case]]  # given the machine's bytes of memory
+    detail: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)  # for the job, and part of the key
+    local: dict[str, Any] = field(default_factory=dict)  # for the job, but paths and the like
+    own_worker: bool = False
+    reuse: bool = False  # whether this machine's earlier measurement will do
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} of {self.subject.title}" + f", {self.detail}" * bool(self.detail)
+
+
+class Traced:
+    """A request, with its launcher traced for one GPU or, given None, for this CPU."""
+
+    def __init__(self, request: Request, device: Device | None) -> None:
+        self.request, self.device = request, device
+        self.machine: Device | Processor = device or cpu.processor()
+        self.cases = request.cases(device.memory if device else cpu.free_memory())
+        subject = request.subject
+        self.plans = [subject.plan(case.problem, device) for case in self.cases]
+        self._python = subject.solution.forward if subject.is_python else None
+        self._pickled = self._python and python_work.pickled(self._python, subject.options)
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        subject = self.request.subject
+        identity = {
+            "method": METHOD,
+            "kind": self.request.kind,
+            "cases": [
+                {**case.problem.to_json(), "timed": case.timed, "plan": plan.digest()}
+                for case, plan in zip(self.cases, self.plans, strict=True)
+            ],
+            "scratch_budget": subject.lab.scratch_budget,
+            **self.request.parameters,
+        }
+        if self._python:
+            identity["python"] = python_work.fingerprint(self._python, subject.options)
+        if subject.solution.peer:
+            texts = [read_text(Path(__file__).parents[1] / name) for name in PEER_SOURCES]
+            identity["peer"] = [subject.solution.peer, digest(texts)]
+        return identity
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.identity, asdict(self.machine)])
+
+    def message(self, job: str) -> dict[str, Any]:
+        subject = self.request.subject
+        cases = [
+            {"label": label, "problem": problem.to_json(), "timed": timed, "plan": plan.dumps()}
+            for (label, problem, timed), plan in zip(self.cases, self.plans, strict=True)
+        ]
+        code = {"python": self._pickled, "peer": subject.solution.peer}
+        return {
+            "job": job,
+            "device": self.device and asdict(self.device),
+            "cases": cases,
+            "scratch_budget": subject.lab.scratch_budget,
+            **{name: value for name, value in code.items() if value},
+            **self.request.parameters,
+            **self.request.local,
+        }

@@ -1,0 +1,79 @@
+"""What is measured: a solution, in a lab, with the keywords for its launcher."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gpulab.catalog.labs import ANY_CONVOLUTION, Lab, find_lab
+from gpulab.catalog.problem import Problem
+from gpulab.cells.solution import Solution, SolutionLike, resolve
+from gpulab.errors import SolutionError, UsageError, fault
+from gpulab.machine.gpu import GENERIC, Device
+from gpulab.plan.model import Plan
+from gpulab.plan.tracing import require_parameters, trace
+
+
+@dataclass(frozen=True)
+class Subject:
+    solution: Solution
+    lab: Lab
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, given: SolutionLike, lab: str | None, options: Mapping[str, Any]) -> "Subject":
+        solution = resolve(given)
+        chosen = find_lab(lab or solution.lab or ANY_CONVOLUTION.name)
+        # Every lab calls its launcher `forward`, so running cells out of order mixes them up.
+        if solution.from_open_cell and solution.lab not in (None, chosen.name):
+            raise UsageError(
+                f"`forward` is at present the launcher of lab {solution.lab}, not of lab {lab}. "
+                f"Run the cell that begins `# lab: {lab}` again, and then this one."
+            )
+        if solution.peer and (options or not chosen.is_convolution):
+            raise UsageError(f"{solution.name} is a convolution, and takes no launcher keywords.")
+        return cls(solution, chosen, options)
+
+    @property
+    def version(self) -> str:
+        """Which of the book's versions this is, for its colour."""
+        return self.solution.peer or self.lab.name
+
+    @property
+    def title(self) -> str:
+        name = self.solution.name or self.lab.title
+        keywords = ", ".join(f"{key}={value}" for key, value in self.options.items())
+        return f"{name} ({keywords})" if keywords else name
+
+    @property
+    def is_python(self) -> bool:
+        return self.lab.runs_on == "python"
+
+    @cached_property
+    def on_gpu(self) -> bool:
+        if self.solution.peer:
+            return self.solution.peer != "torch-cpu"
+        if self.lab.runs_on or self.solution.missing:
+            return self.lab.runs_on == "gpu"
+        try:
+            sources = self.plan(self.lab.checks[1], GENERIC).sources
+        except SolutionError:  # it will be raised again, and reported, when measuring
+            return True
+        return not sources or any(source.language == "cuda" for source in sources)
+
+    def plan(self, problem: Problem, device: Device | None) -> Plan:
+        """For Python and for libraries, a plan of buffers alone."""
+        buffers, forward = problem.buffers(), self.solution.forward
+        if forward is None:
+            return Plan(buffers)
+        if self.is_python:
+            require_parameters(forward, buffers, (), self.options)
+            return Plan(buffers)
+        plan = trace(forward, buffers, device or GENERIC, problem.scalars(), self.options)
+        if not plan.steps:
+            raise fault(
+                "unwritten",
+                f"For {problem.describe()}, the launcher launches nothing, so "
+                f"{buffers[0].name} is never written.",
+            )
+        return plan

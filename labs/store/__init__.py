@@ -1,0 +1,1 @@
+"""Measurements on disk: small JSON files, one each, that merge by copying."""

@@ -1,0 +1,71 @@
+"""A folder of measurements: a sub-folder for each machine, and a file for each key.
+
+Files are written whole and never changed in place, so readers and writers need no lock.
+"""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+from gpulab.errors import BadFileError
+from gpulab.files import write_atomically
+from gpulab.machine.cpu import Processor
+from gpulab.machine.gpu import Device
+from gpulab.store.record import Record, digest, read_record
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.complaints: list[str] = []  # one for each bad file met; such files are passed over
+
+    def path(self, machine: Device | Processor, kind: str, key: str) -> Path:
+        name = re.sub(r"[^a-z0-9]+", "-", machine.name.lower()).strip("-")
+        return self.folder / f"{name}-{digest(asdict(machine))[:8]}" / f"{kind}-{key[:20]}.json"
+
+    def save(self, record: Record) -> Path:
+        path = self.path(record.machine, record.kind, record.key)
+        write_atomically(path, record.dumps())
+        return path
+
+    def load(self, machine: Device | Processor, kind: str, key: str) -> Record | None:
+        path = self.path(machine, kind, key)
+        record = self._read(path) if path.exists() else None
+        if record and record.key != key:
+            self._complain(f"{path} holds another measurement, {record.title}. Delete it.")
+            return None
+        return record
+
+    def devices(self) -> list[Device]:
+        """The GPUs that were measured on, the most recently used first."""
+        latest = []
+        for folder in sorted(self.folder.glob("*/")):
+            newest_first = sorted(folder.glob("[!.]*.json"), key=_modified, reverse=True)
+            record = next(filter(None, map(self._read, newest_first)), None)
+            if record and record.device:
+                latest.append((record.date, record.device))
+        return [device for _, device in sorted(latest, key=lambda pair: pair[0], reverse=True)]
+
+    def damaged(self) -> list[str]:
+        """Read every file, and name the bad ones."""
+        for path in sorted(self.folder.rglob("[!.]*.json")):
+            self._read(path)
+        return self.complaints
+
+    def _read(self, path: Path) -> Record | None:
+        try:
+            return read_record(path)
+        except BadFileError as error:
+            self._complain(str(error))
+            return None
+
+    def _complain(self, complaint: str) -> None:
+        if complaint not in self.complaints:
+            self.complaints.append(complaint)
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0

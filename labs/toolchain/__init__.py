@@ -1,0 +1,1 @@
+"""Compilers. None of this needs a GPU."""

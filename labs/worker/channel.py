@@ -1,0 +1,33 @@
+"""The worker's end of its line to the client: one JSON object a line."""
+
+import json
+from typing import Any, TextIO
+
+COMPILE_LIMIT = 60.0
+SET_UP_LIMIT = 180.0  # importing PyTorch from a cluster's file system takes a while
+
+_stream: TextIO | None = None
+
+
+def connect(stream: TextIO) -> None:
+    global _stream
+    _stream = stream
+
+
+def send(message: dict[str, Any]) -> None:
+    if _stream:
+        _stream.write(json.dumps(message) + "\n")
+        _stream.flush()
+
+
+def preparing(stage: str, headline: str | None = None) -> None:
+    """Announce gpulab's own work. If it overruns or dies, the machine is to blame.
+
+    From a `headline` on, the reader is shown that in place of each stage.
+    """
+    send({"stage": stage, "limit": SET_UP_LIMIT, "theirs": False, "headline": headline})
+
+
+def running(stage: str, limit: float) -> None:
+    """Announce work on the solution. If it overruns or dies, that is a finding."""
+    send({"stage": stage, "limit": limit, "theirs": True})

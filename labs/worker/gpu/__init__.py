@@ -1,0 +1,1 @@
+"""Everything that touches the GPU. Importing these modules needs CuPy."""

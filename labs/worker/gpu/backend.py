@@ -1,0 +1,143 @@
+"""Running plans on the GPU."""
+
+import math
+import struct
+import time
+from collections import defaultdict
+from functools import cached_property, partial
+
+import cupy
+
+from gpulab.errors import fault
+from gpulab.machine.gpu import DEFAULT_SHARED, Device
+from gpulab.plan.model import Call, Copy, Launch, Memory, Record, SetConstant, Step, Zero
+from gpulab.toolchain.compiled import Compiled
+from gpulab.worker.arguments import Bound
+from gpulab.worker.backend import Action, Backend, CpuBackend, c_call
+from gpulab.worker.gpu import harness
+from gpulab.worker.gpu.modules import Launches, LoadedModule
+from gpulab.worker.gpu.runtime import ERRORS, driver, explain, runtime
+from gpulab.worker.program import Program
+from gpulab.worker.regions import Region
+from gpulab.worker.workspace import Allocation, Workspace
+
+CONTROL_STEPS, CONTROL_REPEATS = 2**17, 5
+ADDRESS = struct.Struct("Q")
+
+
+class GpuBackend(Backend):
+    xp = cupy
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._modules: dict[bytes, LoadedModule] = {}
+        # These streams wait for the default stream and it for them, as in a plain CUDA program.
+        self._streams: dict[int, int] = defaultdict(runtime.streamCreate, {0: 0})
+        self._events: dict[int, int] = defaultdict(
+            partial(runtime.eventCreateWithFlags, runtime.eventDisableTiming)
+        )
+        self._launches = Launches()
+
+    def allocate(self, memory: Memory, nbytes: int) -> Allocation:
+        if memory == "host":
+            return CpuBackend().allocate(memory, nbytes)
+        return harness.CudaAllocation(nbytes, pinned=memory == "pinned")
+
+    def actions(self, program: Program, workspace: Workspace) -> list[Action]:
+        self._launches = Launches()  # lets go of the previous plan's arguments
+        modules = {
+            index: self._loaded(module)
+            for index, module in enumerate(program.modules)
+            if program.plan.sources[index].language == "cuda"
+        }
+        launches = [step for step in program.plan.steps if isinstance(step, Launch)]
+        distinct = {(s.source, s.name, s.block, s.shared_mem): s for s in launches}
+        for launch in sorted(distinct.values(), key=lambda s: s.shared_mem):
+            _configure(launch, modules[launch.source])
+        return [
+            self._action(step, program.arguments.get(index, []), program, modules, workspace)
+            for index, step in enumerate(program.plan.steps)
+        ]
+
+    def _action(
+        self,
+        step: Step,
+        bound: list[Bound],
+        program: Program,
+        modules: dict[int, LoadedModule],
+        workspace: Workspace,
+    ) -> Action:
+        if isinstance(step, Call):
+            call = c_call(step, program, bound, workspace)
+            return lambda: (runtime.deviceSynchronize(), call())
+        stream = self._streams[step.stream]
+        if isinstance(step, Launch):
+            values = [
+                v if isinstance(v, bytes) else ADDRESS.pack(workspace.address(v)) for v in bound
+            ]
+            kernel = modules[step.source].kernels[step.name]
+            return self._launches.prepare(
+                kernel, step.grid, step.block, values, step.shared_mem, stream, step.cooperative
+            )
+        if isinstance(step, Copy | SetConstant):
+            to = (
+                workspace.address(step.to)
+                if isinstance(step, Copy)
+                else modules[step.source].constant(step.name)
+            )
+            origin, nbytes = workspace.address(step.origin), step.origin.nbytes
+            return partial(runtime.memcpyAsync, to, origin, nbytes, runtime.memcpyDefault, stream)
+        if isinstance(step, Zero):
+            region = workspace.regions[step.to.buffer].part(step.to.offset, step.to.nbytes)
+            if workspace.buffers[step.to.buffer].memory == "host":
+                return partial(region.array("uint8").fill, 0)
+            return partial(runtime.memsetAsync, region.address, 0, region.nbytes, stream)
+        if isinstance(step, Record):
+            return partial(runtime.eventRecord, self._events[step.event], stream)
+        return partial(runtime.streamWaitEvent, stream, self._events[step.event])
+
+    def _loaded(self, compiled: Compiled) -> LoadedModule:
+        if compiled.binary not in self._modules:
+            self._modules[compiled.binary] = LoadedModule(compiled)
+        return self._modules[compiled.binary]
+
+    def complete(self, action: Action, doing: str) -> None:
+        try:
+            action()
+            runtime.deviceSynchronize()
+        except ERRORS as error:
+            raise explain(error, doing) from None
+
+    @cached_property
+    def _evictor(self) -> Region:
+        return harness.CudaAllocation(2 * self._device.l2_cache).region
+
+    def settle(self) -> None:
+        # By reading, since writing would leave lines for the timed kernel to write back.
+        self._evictor.checksum()
+        runtime.deviceSynchronize()
+
+    def control(self) -> list[float]:
+        threads = self._device.multiprocessors * self._device.threads_per_multiprocessor
+        times = []
+        for _ in range(1 + CONTROL_REPEATS):
+            runtime.deviceSynchronize()
+            start = time.perf_counter()
+            harness.launch("control", threads, harness.results().address, CONTROL_STEPS)
+            runtime.deviceSynchronize()
+            times.append(time.perf_counter() - start)
+        return times[1:]  # the first wakes an idle GPU
+
+
+def _configure(launch: Launch, module: LoadedModule) -> None:
+    kernel, threads = module.kernels[launch.name], math.prod(launch.block)
+    most = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel)
+    if threads > most:
+        raise fault(
+            "launch",
+            f"{launch.name} cannot be launched: a block of {launch.block} has {threads:,} threads; "
+            f"its __launch_bounds__ set the limit at {most:,}.",
+        )
+    if launch.shared_mem + module.compiled.functions[launch.name].shared > DEFAULT_SHARED:
+        attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        driver.funcSetAttribute(kernel, attribute, launch.shared_mem)

@@ -1,0 +1,51 @@
+"""Loading cubins and preparing launches, so that a launch costs one call into the driver."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
+
+from gpulab.plan.model import Size
+from gpulab.toolchain.compiled import Compiled
+from gpulab.worker.backend import Action
+from gpulab.worker.gpu.runtime import driver, runtime
+
+
+class LoadedModule:
+    def __init__(self, compiled: Compiled) -> None:
+        runtime.free(0)  # makes the context, which the driver's calls expect to find
+        self.compiled = compiled
+        self._handle = driver.moduleLoadData(compiled.binary)
+        self.kernels = {
+            name: driver.moduleGetFunction(self._handle, function.symbol)
+            for name, function in compiled.functions.items()
+        }
+
+    def constant(self, name: str) -> int:
+        return int(driver.moduleGetGlobal(self._handle, self.compiled.constants[name].symbol))
+
+
+class Launches:
+    """Holds launches' arguments in the form that the driver reads: a table of their addresses."""
+
+    def __init__(self) -> None:
+        self._kept: list[object] = []
+
+    def prepare(
+        self,
+        kernel: int,
+        grid: Size,
+        block: Size,
+        values: Sequence[bytes],
+        shared_mem: int = 0,
+        stream: int = 0,
+        cooperative: bool = False,
+    ) -> Action:
+        packed = b"".join(values)
+        start = ctypes.cast(packed, ctypes.c_void_p).value or 0
+        table = (ctypes.c_uint64 * (len(values) + 1))(*accumulate(map(len, values), initial=start))
+        self._kept += packed, table
+        common = (kernel, *grid, *block, shared_mem, stream, ctypes.addressof(table))
+        if cooperative:
+            return partial(driver.launchCooperativeKernel, *common)
+        return partial(driver.launchKernel, *common, 0)

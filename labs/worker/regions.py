@@ -1,0 +1,111 @@
+"""A region is a stretch of memory that the harness can fill and inspect, wherever it is."""
+
+import ctypes
+import mmap
+import zlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+LARGE = 64 * 2**20  # bytes; the host treats anything larger in bulk
+CHUNK = 2**20  # words
+
+
+class Matches(NamedTuple):
+    """Words that matched, counted from the region's start."""
+
+    total: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Region(ABC):
+    address: int
+    nbytes: int
+
+    def part(self, offset: int, nbytes: int) -> Self:
+        return replace(self, address=self.address + offset, nbytes=nbytes)
+
+    @abstractmethod
+    def fill(self, word: int) -> None: ...
+
+    @abstractmethod
+    def randomise(self, dtype: str, seed: int) -> None:
+        """Values uniform from -1 to 1."""
+
+    def refresh(self, dtype: str, seed: int) -> None:
+        """Change an already random region, so that no earlier answer is still right."""
+        self.randomise(dtype, seed)
+
+    @abstractmethod
+    def find(self, mask: int, value: int, equal: bool) -> Matches:
+        """The 32-bit words for which (word & mask == value) is `equal`."""
+
+    @abstractmethod
+    def checksum(self) -> int: ...
+
+    @abstractmethod
+    def read(self, dtype: str) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def array(self, dtype: str) -> Any:
+        """The region itself as a flat NumPy or CuPy array."""
+
+
+class HostRegion(Region):
+    def array(self, dtype: str) -> NDArray[Any]:
+        return np.frombuffer((ctypes.c_char * self.nbytes).from_address(self.address), dtype)
+
+    def fill(self, word: int) -> None:
+        self.array("uint32").fill(word)
+
+    def randomise(self, dtype: str, seed: int) -> None:
+        values, generator = self.array(dtype), np.random.Generator(np.random.SFC64(seed))
+        for start in range(0, values.size, CHUNK):
+            chunk = values[start : start + CHUNK]
+            generator.random(dtype=chunk.dtype, out=chunk)
+            chunk *= 2
+            chunk -= 1
+
+    def refresh(self, dtype: str, seed: int) -> None:
+        # Drawing gigabytes again would take ten times as long as the work being timed.
+        changed = self if self.nbytes <= LARGE else self.part(0, CHUNK)
+        changed.randomise(dtype, seed)
+
+    def find(self, mask: int, value: int, equal: bool) -> Matches:
+        words, total, first, last = self.array("uint32"), 0, 0, 0
+        for start in range(0, words.size, CHUNK):
+            hits = np.flatnonzero(((words[start : start + CHUNK] & mask) == value) == equal)
+            if hits.size:
+                first = first if total else start + int(hits[0])
+                total, last = total + hits.size, start + int(hits[-1])
+        return Matches(total, first, last)
+
+    def checksum(self) -> int:
+        words = self.array("uint32")
+        if self.nbytes > LARGE:  # the sums of its 4 KiB pages, which cost one fast pass
+            pages = words[: words.size // 1024 * 1024].reshape(-1, 1024)
+            words = np.append(pages.sum(axis=1, dtype=np.uint32), words[pages.size :])
+        return zlib.crc32(words.data)
+
+    def read(self, dtype: str) -> NDArray[Any]:
+        return self.array(dtype).copy()
+
+
+class HostAllocation:
+    """Pages of their own, so that freeing them gives them back to the system at once."""
+
+    def __init__(self, nbytes: int) -> None:
+        try:
+            self._pages = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        except (OSError, OverflowError):
+            raise MemoryError from None
+        address = ctypes.addressof(ctypes.c_char.from_buffer(self._pages))
+        self.region: Region = HostRegion(address, nbytes)
+
+    def free(self) -> None:
+        self._pages.close()

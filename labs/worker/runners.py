@@ -1,0 +1,65 @@
+"""The three things that can fill an output: a plan, a Python function, a library."""
+
+import base64
+import linecache
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, cast
+
+from gpulab.errors import fault
+from gpulab.plan.tracing import python_line
+from gpulab.worker.backend import Backend
+from gpulab.worker.program import Program
+from gpulab.worker.workspace import Workspace
+
+
+class Runner(ABC):
+    name: str
+    setting = ""  # which of a library's settings this is
+
+    def before(self) -> None:
+        """Untimed, once the inputs are in place."""
+        return
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+    def after(self) -> None:
+        """Untimed, before the output is read."""
+        return
+
+
+class PlanRunner(Runner):
+    def __init__(self, program: Program, workspace: Workspace, backend: Backend) -> None:
+        self.name = program.names()
+        self._actions = backend.actions(program, workspace)
+
+    def run(self) -> None:
+        for action in self._actions:
+            action()
+
+
+class PythonRunner(Runner):
+    name = "forward"
+
+    def __init__(self, pickled: str, workspace: Workspace) -> None:
+        self._function = _unpickled(pickled)
+        self._arrays = [workspace.array(index) for index in range(len(workspace.buffers))]
+
+    def run(self) -> None:
+        try:
+            self._function(*self._arrays)
+        except (Exception, SystemExit) as error:
+            what = f"{type(error).__name__}: {error}{python_line(error)}"
+            raise fault("crash", f"forward stopped with {what}") from None
+
+
+def _unpickled(pickled: str) -> Callable[..., Any]:
+    try:
+        function, filename, lines = pickle.loads(base64.b64decode(pickled))
+    except ImportError as error:
+        message = f"forward needs a module that its own process cannot find: {error}."
+        raise fault("crash", f"{message} Put its helpers in the lab cell.") from None
+    linecache.cache[filename] = (0, None, lines, filename)
+    return cast(Callable[..., Any], function)

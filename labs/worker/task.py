@@ -1,0 +1,108 @@
+"""A request, unpacked: the cases to run, and the means to run each of them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from gpulab.catalog.labs import problem_from_json
+from gpulab.catalog.problem import Problem
+from gpulab.errors import Finding, SolutionError
+from gpulab.machine.gpu import MAX_GRID, Device
+from gpulab.plan.model import Launch, Plan
+from gpulab.worker import channel
+from gpulab.worker.backend import Backend, CpuBackend
+from gpulab.worker.program import Program, bind, compile_plans
+from gpulab.worker.runners import PlanRunner, PythonRunner, Runner
+from gpulab.worker.workspace import Workspace
+
+SMALL_LIMIT, LARGE_LIMIT = 10.0, 60.0  # seconds for one run of a solution
+LARGE = 20 * 2**20  # bytes
+
+
+@dataclass
+class Case:
+    label: str
+    problem: Problem
+    program: Program
+    timed: bool
+
+    @property
+    def limit(self) -> float:
+        return LARGE_LIMIT if self.problem.bytes > LARGE else SMALL_LIMIT
+
+
+class Task:
+    def __init__(self, request: dict[str, Any], result: dict[str, Any]) -> None:
+        self._request = request
+        self.device = Device(**request["device"]) if request["device"] else None
+        channel.preparing("reading the plans")
+        plans = [Plan.loads(case["plan"]) for case in request["cases"]]
+        self.cases = [
+            Case(case["label"], problem_from_json(case["problem"]), program, case["timed"])
+            for case, program in zip(
+                request["cases"], compile_plans(plans, self.device), strict=True
+            )
+        ]
+        notes = [warning for case in self.cases for warning in case.program.warnings()]
+        result["notes"] = list(dict.fromkeys(notes + self._batch_limits()))
+
+    @property
+    def backend(self) -> Backend:
+        return _backend(self.device)
+
+    def bind(self, case: Case) -> None:
+        try:
+            bind(case.program, self.device, self._request["scratch_budget"])
+        except SolutionError as error:
+            first = error.findings[0]
+            message = f"{first.message}\n(For {case.problem.describe()}.)"
+            raise SolutionError(Finding(first.kind, message)) from None
+
+    @contextmanager
+    def prepared(self, case: Case) -> Iterator[tuple[Workspace, list[Runner]]]:
+        """The case's arrays, and one runner; or, for a library, one for each of its settings."""
+        channel.preparing(f"preparing {case.label}")
+        if not case.program.arguments:
+            self.bind(case)
+        with Workspace(case.program.plan.buffers, self.backend.allocate) as workspace:
+            yield workspace, self._runners(case, workspace)
+
+    def _runners(self, case: Case, workspace: Workspace) -> list[Runner]:
+        if "python" in self._request:
+            return [PythonRunner(self._request["python"], workspace)]
+        if "peer" in self._request:
+            from gpulab.worker.peers import cudnn_runners
+
+            return cudnn_runners(workspace)
+        return [PlanRunner(case.program, workspace, self.backend)]
+
+    def resources(self) -> list[dict[str, Any]]:
+        return [
+            {"case": case.label, **row}
+            for case in self.cases
+            if self.device
+            for row in case.program.resources(self.device)
+        ]
+
+    def _batch_limits(self) -> list[str]:
+        return [
+            f"{step.name} has the batch on grid {axis}, so it cannot take more than "
+            f"{MAX_GRID[1]:,} images. Grid x has room for two billion."
+            for case in self.cases
+            if (batch := getattr(case.problem, "B", 0)) > 5_000
+            for step in case.program.plan.steps[:10]
+            if isinstance(step, Launch)
+            for axis, size in zip("yz", step.grid[1:], strict=True)
+            if size == batch
+        ]
+
+
+@cache
+def _backend(device: Device | None) -> Backend:
+    if device is None:
+        return CpuBackend()
+    from gpulab.worker.gpu.backend import GpuBackend
+
+    return GpuBackend(device)

@@ -1,0 +1,1 @@
+"""Whether an output is right, and if not, where and why it is wrong."""

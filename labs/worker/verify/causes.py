@@ -1,0 +1,96 @@
+"""Why an output is wrong: from its pattern, and from running it again with one thing changed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpulab.catalog.convolution import Convolution
+from gpulab.errors import Kind
+from gpulab.plan.model import Plan
+from gpulab.worker.verify import convolution_causes
+from gpulab.worker.verify.comparison import Comparison
+from gpulab.worker.verify.description import along
+from gpulab.worker.workspace import Workspace
+
+# again(spared): the same inputs once more, with zeros in place of the named poison.
+Again = Callable[[str | None], Comparison]
+
+ROUNDING = 0.05  # of a typical output: more than any number format explains
+
+
+def likely_cause(
+    comparison: Comparison, workspace: Workspace, plan: Plan, again: Again
+) -> tuple[Kind, str]:
+    if not np.isfinite(comparison.got).all():
+        return _not_a_number(comparison, workspace, plan, again)
+    if comparison.errors.max() < ROUNDING and comparison.wrong.mean() > 0.1:
+        return "wrong-output", (
+            f"precision. The values are close, with a relative error of "
+            f"{comparison.relative_error:.1e}, but this lab allows "
+            f"{comparison.problem.tolerance[0]:g}. Is an operand or a sum held in a narrower type?"
+        )
+    if np.abs(again(None).got - comparison.got).max() > 1e-3 * comparison.problem.scale:
+        return "wrong-output", (
+            "a race. A second run on the same input gave other values. Is a __syncthreads() "
+            "missing, or do two threads write the same element?"
+        )
+    if isinstance(comparison.problem, Convolution):
+        return "wrong-output", convolution_causes.of_wrong_values(comparison, workspace.read)
+    return "wrong-output", "an element left out or taken twice. Check the last, partial group."
+
+
+def _not_a_number(
+    comparison: Comparison, workspace: Workspace, plan: Plan, again: Again
+) -> tuple[Kind, str]:
+    output, broken = workspace.buffers[0].name, int((~np.isfinite(comparison.got)).sum())
+
+    def helps(spared: str) -> bool:
+        return int((~np.isfinite(again(spared).got)).sum()) < broken
+
+    if again("output").passed:
+        return "wrong-output", (
+            f"{output} is added to, but it does not start at zero. Sum in a local variable and "
+            f"store once, or clear it first with {output}.fill(0)."
+        )
+    if comparison.unwritten.any():
+        return "unwritten", _never_written(comparison, plan)
+    names = dict.fromkeys(buffer.name for buffer in workspace.buffers)
+    if "scratch" in names and helps("scratch"):
+        return "uninitialised", (
+            "scratch memory is read before it is written. gpulab.empty leaves it undefined: write "
+            "all of it first, or use gpulab.zeros."
+        )
+    for name in names:
+        if helps(f"around {name}"):
+            return "out-of-bounds", (
+                f"a read outside {name}, which is surrounded by NaN to show this. Check the "
+                "bounds of that load, even where its value is multiplied by zero."
+            )
+    return "wrong-output", (
+        "NaN or infinity, which the inputs cannot produce. Is a variable or a shared array read "
+        "before it is written?"
+    )
+
+
+def _never_written(comparison: Comparison, plan: Plan) -> str:
+    unwritten, axes = comparison.unwritten, comparison.problem.axes
+    output = plan.buffers[0].name
+    if unwritten.all():
+        if not plan.sources:
+            return (
+                f"nothing is stored in {output}. A launcher must launch a kernel, and Python code "
+                f"must assign {output}[...] = result: `{output} = result` only renames."
+            )
+        return f"nothing is stored in {output}. Is the store missing, or its condition never true?"
+    # The axes whose last positions are missing everywhere.
+    cut = [axis for axis in range(unwritten.ndim) if not along(~unwritten, axis)[-1]]
+    if cut:
+        nouns = " and ".join(f"{axes[axis]}s" for axis in cut)
+        edge = "an edge. " * (min(cut) >= 2)
+        return (
+            f"{edge}no thread or loop reaches the last {nouns}. Is a count of blocks or groups "
+            "rounded down (a // b) where it should be rounded up, or a bound one too small?"
+        ).replace(". no", ". No")
+    if seam := convolution_causes.seam(unwritten):
+        return f"{seam} Do the blocks step further than their threads reach?"
+    return "some elements belong to no thread. Check how a thread's indices become an address."

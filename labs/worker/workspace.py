@@ -1,0 +1,102 @@
+"""A plan's buffers, allocated, with a guard band on either side of each."""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from gpulab import units
+from gpulab.catalog.problem import Values
+from gpulab.errors import UnavailableError, fault
+from gpulab.plan.model import Buffer, Memory, View
+from gpulab.worker.regions import Region
+
+GUARD = 256 * 1024  # bytes: more than one image of either course layer
+# Both are NaN as half, float and double, and neither is the NaN that a GPU's arithmetic makes.
+UNWRITTEN = 0xFFFFFFFF
+FORBIDDEN = 0x7FFB7FFB
+
+
+class Allocation(Protocol):
+    region: Region
+
+    def free(self) -> None: ...
+
+
+Allocator = Callable[[Memory, int], Allocation]  # raises MemoryError
+
+
+class Workspace:
+    def __init__(self, buffers: Sequence[Buffer], allocate: Allocator) -> None:
+        self.buffers = buffers
+        self.regions: list[Region] = []
+        self.guards: list[tuple[Region, Region]] = []
+        self._allocations: list[Allocation] = []
+        self._random = False
+        for buffer in buffers:
+            self._add(buffer, allocate)
+
+    def _add(self, buffer: Buffer, allocate: Allocator) -> None:
+        padded = math.ceil(buffer.nbytes / 4) * 4
+        try:
+            self._allocations.append(allocate(buffer.memory, padded + 2 * GUARD))
+        except MemoryError as error:
+            self.free()
+            what = f"Out of memory: no room for {buffer.name}, {units.size(buffer.nbytes)}. {error}"
+            if buffer.role == "scratch":
+                raise fault("crash", f"{what} Work in chunks that share one buffer.") from None
+            raise UnavailableError(f"{what} Try fewer images.") from None
+        whole = self._allocations[-1].region
+        self.regions.append(whole.part(GUARD, padded))
+        self.guards.append((whole.part(0, GUARD), whole.part(GUARD + padded, GUARD)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.free()
+
+    def free(self) -> None:
+        while self._allocations:
+            self._allocations.pop().free()
+
+    def address(self, view: View) -> int:
+        return self.regions[view.buffer].address + view.offset
+
+    def array(self, index: int) -> Any:
+        buffer = self.buffers[index]
+        return self.regions[index].array(buffer.dtype).reshape(buffer.shape)
+
+    def new_inputs(self) -> None:
+        for buffer, region in zip(self.buffers, self.regions, strict=True):
+            if buffer.role == "input":
+                draw = region.refresh if self._random else region.randomise
+                draw(buffer.dtype, secrets.randbits(63))
+        self._random = True
+
+    def poison(self, spared: str | None = None) -> None:
+        """Make NaN of all that must not be read. What is `spared` gets zeros, to test a guess."""
+        words = {"output": UNWRITTEN, "scratch": FORBIDDEN}
+        for buffer, region, guards in zip(self.buffers, self.regions, self.guards, strict=True):
+            if buffer.role in words:
+                region.fill(0 if spared == buffer.role else words[buffer.role])
+            for guard in guards:
+                guard.fill(0 if spared == f"around {buffer.name}" else FORBIDDEN)
+
+    def checksums(self) -> dict[str, int]:
+        pairs = zip(self.buffers, self.regions, strict=True)
+        return {
+            buffer.name: region.checksum() for buffer, region in pairs if buffer.role == "input"
+        }
+
+    def read_raw(self, name: str, rows: range) -> Any:
+        index = next(i for i, buffer in enumerate(self.buffers) if buffer.name == name)
+        buffer = self.buffers[index]
+        row = buffer.nbytes // buffer.shape[0]
+        values = self.regions[index].part(rows.start * row, len(rows) * row).read(buffer.dtype)
+        return values.reshape(len(rows), *buffer.shape[1:])
+
+    def read(self, name: str, rows: range) -> Values:
+        return np.asarray(self.read_raw(name, rows), np.float64)
