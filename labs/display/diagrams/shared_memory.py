@@ -1,5 +1,7 @@
 """Chapter 3's figures: where values live, a tile with its halo, and the two barriers."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from gpulab.display.blocks import Plot
@@ -22,9 +24,10 @@ def memory_hierarchy() -> Figure:
             (16, BLUE, "constant\ncache"),
         ):
             sheet.box(left + offset, 10.3, 7, 5.2, colour, words)
-            sheet.arrow((left + offset + 3.5, 10.3), (left + offset + 3.5, 7.6), arrowstyle="<->")
-        for offset in (12, 19.5):
-            sheet.arrow((left + offset, 19.5), (left + offset, 15.5))
+            middle, heads = left + offset + 3.5, "->" if "constant" in words else "<->"
+            sheet.arrow((middle, 10.3), (middle, 7.6), arrowstyle=heads)
+            if "cache" in words:
+                sheet.arrow((middle, 19.5), (middle, 15.5), arrowstyle=heads)
     sheet.box(1, 19.5, 50, 3.6, GREY, "L2 cache")
     sheet.arrow((26, 26), (26, 23.1), arrowstyle="<->")
     sheet.box(1, 26, 50, 4.4, ORANGE, "global memory: x, k and y")
@@ -45,7 +48,7 @@ def _uses(index: int) -> int:
 
 def tile_and_halo() -> Figure:
     sheet, cell, top = Sheet(74, 27), 2.8, 4.5
-    outline = {"edgecolor": INK, "linewidth": 2}
+    outline: dict[str, Any] = {"edgecolor": INK, "linewidth": 2}
     ty, tx = TILE - 1, TILE - 1
 
     def part(row: int, column: int) -> str:
@@ -121,6 +124,6 @@ DIAGRAMS = {
     "two-barriers": Plot(
         two_barriers,
         "Three warps write a patch, read it, and write the next, each at its own pace. Barrier 1 "
-        "holds the readers until all have written. Barrier 2 holds the writers until all have read.",
+        "holds readers until all have written. Barrier 2 holds writers until all have read.",
     ),
 }

@@ -1,6 +1,7 @@
 """Chapter 4's figures: a convolution as a matrix product, and that product in tiles."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from gpulab.display.blocks import Plot
 from gpulab.display.diagrams.sheet import Sheet
 from gpulab.display.palette import GREEN, GREY, INK, ORANGE, PINK, SKY
 
-OUTLINE = {"edgecolor": INK, "linewidth": 2}
+OUTLINE: dict[str, Any] = {"edgecolor": INK, "linewidth": 2}
 
 
 def unrolled_matrix() -> Figure:
@@ -24,7 +25,7 @@ def unrolled_matrix() -> Figure:
     m, n = 0, 1  # the output that is picked out
     h, w = divmod(n, H - K + 1)
 
-    sheet, cell, colours = Sheet(74, 42), 2.9, (SKY, ORANGE)
+    sheet, cell, colours = Sheet(74, 40.5), 2.9, (SKY, ORANGE)
     left, right, top, bottom = 12.0, 40.0, 4.0, 30.5
     sheet.text(left + 1.5 * cell, 2, "x: one image", weight="bold")
 
@@ -88,8 +89,8 @@ def tiled_product() -> Figure:
     sheet.grid(right, bottom, tile, N, of_y, cell=cell)
     for s in range(steps):
         look = OUTLINE if s == step else {"edgecolor": INK, "linestyle": "--"}
-        sheet.box(left + s * side, bottom, side, side, None, "", **look)
-        sheet.box(right + block * side, top + s * side, side, side, None, "", **look)
+        sheet.box(left + s * side, bottom, side, side, **look)
+        sheet.box(right + block * side, top + s * side, side, side, **look)
         sheet.text(left + (s + 0.5) * side, bottom - 1.4, f"step {s}")
         sheet.text(right - 0.8, top + (s + 0.5) * side, f"step {s}", ha="right")
     sheet.box(right + block * side, bottom, side, side, **OUTLINE)
@@ -118,6 +119,6 @@ DIAGRAMS = {
     "tiled-product": Plot(
         tiled_product,
         "A block computes one tile of y in three steps. At each it loads a tile of k, moving "
-        "right, and a tile of the unrolled matrix, moving down. Parts of tiles hang over the edges.",
+        "right, and a tile of the unrolled matrix, moving down. Some tiles overhang the edges.",
     ),
 }
