@@ -17,7 +17,7 @@ from gpulab.network import dataset, stages
 from gpulab.network.weights import load_weights
 
 EXAMPLES = 2  # of each class
-PIXEL = 0.135  # a pixel's side in the drawing of the network
+PIXEL = 0.12  # a pixel's side in the drawing of the network
 DEPTH = 0.13  # from one map of a stack to the next
 
 SMALL_X = np.array(
@@ -125,7 +125,7 @@ def by_hand() -> Figure:
         numbers(1, middle, f"x, channel {c}", x[c], in_window)
         numbers(16, middle, f"k, channel {c}", k[c], lambda *_: ORANGE)
         sheet.text(24, middle, f"{products} = {parts[-1]}", ha="left")
-        sheet.arrow((46.5, middle), (51, middle + (5.6 if c == 0 else -5.6)))
+        sheet.arrow((45, middle), (51, middle + (5.6 if c == 0 else -5.6)))
     sheet.text(52, 15.2, f"{' + '.join(map(str, parts))} = {y[h, w]}")
     sheet.arrow((57.5, 15.2), (62.5, 15.2))
     numbers(63.5, 15.2, "y, one map", y, lambda r, c: GREEN if (r, c) == (h, w) else None)
