@@ -24,7 +24,7 @@ CUDA12_TORCH_INDEX := https://download.pytorch.org/whl/cu126
 
 BIN := .venv/bin
 PYTHONS := $(or $(PYTHON),$(BIN)/python python3 python3.13 python3.12 python3.11 python3.14)
-PYTHON_SOURCES := labs kernels data tests book setup.py
+PYTHON_SOURCES := labs kernels data tests book benchmarks setup.py
 TYPED := _build/mypy
 
 .PHONY: book lab test lint install clean

@@ -1,5 +1,4 @@
-// One thread reads the same array again and again, so it comes from the nearest cache that holds
-// it.
+// One thread reads the same array again and again, from the nearest cache that holds it.
 #include <stddef.h>
 
 #define LANES 32

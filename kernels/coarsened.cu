@@ -1,6 +1,5 @@
 // One thread per pixel of MAPS output maps, so that each input it loads is used MAPS times.
-// Block (b, g, i) computes group g of the maps of image b, for blockDim.x pixels in row-major
-// order.
+// Block (b, g, i) computes group g of image b's maps, for a run of blockDim.x pixels.
 #ifndef MAPS
 #define MAPS 4
 #endif

@@ -1,6 +1,5 @@
 // The tiled matrix product, with the unrolled matrix never stored: when a tile needs its element
-// (l, n), a thread works out which pixel of x that is. Block (b, i, j) computes one tile of image
-// b.
+// (l, n), a thread works out which pixel of x that is. A block computes one tile of one image.
 #ifndef TILE
 #define TILE 16
 #endif

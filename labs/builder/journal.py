@@ -12,7 +12,7 @@ from typing import Literal
 class Figure:
     title: str
     gpu: bool
-    status: Literal["measured", "stored", "unmeasured"]
+    status: Literal["measured", "stored", "refused", "unmeasured"]
     passed: bool | None
     file: Path | None
 
@@ -38,4 +38,4 @@ def tally(figures: Sequence[Figure]) -> str:
     return (
         f"{count['measured']} measured, {count['stored']} from a store, "
         f"{count['unmeasured']} not measured"
-    )
+    ) + f", {count['refused']} refused" * bool(count["refused"])

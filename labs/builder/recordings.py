@@ -29,7 +29,7 @@ def record(book: Book, destination: Path) -> bool:
         obstacles = _failures(runs) + [
             f"{label}: not measured on this GPU"
             for label, figure in figures
-            if figure.file not in fresh and not _refused(figure)
+            if figure.file not in fresh and figure.status != "refused"
         ]
         if obstacles or not fresh:
             reasons = obstacles or ["No chapter asks for a GPU figure."]
@@ -77,11 +77,6 @@ def _trial(book: Book, measure: str) -> Iterator[tuple[list[Run], Path]]:
 
 def _gpu_figures(runs: list[Run]) -> list[tuple[str, Figure]]:
     return [(f"{run.page.name}: {f.title}", f) for run in runs for f in run.figures if f.gpu]
-
-
-def _refused(figure: Figure) -> bool:
-    """Code that was turned away before it ran has its verdict, but leaves no file."""
-    return figure.status == "measured" and figure.passed is False and figure.file is None
 
 
 def _failures(runs: list[Run]) -> list[str]:

@@ -11,6 +11,8 @@ from gpulab.cells.syntax import lab_of, module_cell
 from gpulab.errors import BadFileError, GpulabError
 from gpulab.files import read_text
 
+NOT_SAVED = "No saved notebook has it: keep the first line of each lab cell, and save."
+
 
 def course_notebooks() -> list[Path]:
     root = project.root()
@@ -40,10 +42,7 @@ def saved_solution(lab: str, notebooks: Iterable[Path]) -> Solution:
     found.pop((), None)
     try:
         if not found:
-            advice = (
-                f"Its cells begin with `# lab: {lab}` or carry `--lab {lab}`; save the chapter."
-            )
-            raise BadFileError(" ".join(["No saved notebook has it.", *unreadable, advice]))
+            raise BadFileError(" ".join([NOT_SAVED, *unreadable]))
         if len(found) > 1:
             names = units.listing([path.name for path in found.values()])
             raise BadFileError(f"{names} have different versions of it. Move the copy elsewhere.")
@@ -65,5 +64,5 @@ def _load(lab: str, cells: tuple[str, ...], path: Path) -> Any:
     for number, text in enumerate(launchers, start=1):
         execute(text + "\n", f"{path.name}, Python cell {number} of lab {lab}", namespace)
     if not callable(namespace.get("forward")):
-        raise BadFileError(f"In {path.name}, no cell that begins `# lab: {lab}` defines forward.")
+        raise BadFileError(f"In {path.name}, no cell that begins '# lab: {lab}' defines forward.")
     return namespace["forward"]

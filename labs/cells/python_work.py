@@ -17,9 +17,7 @@ def pickled(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
     """The function with its source lines, which the worker quotes when it raises."""
     filename = getattr(getattr(function, "__code__", None), "co_filename", "")
     try:
-        parcel = cloudpickle.dumps(
-            (partial(function, **options), filename, linecache.getlines(filename))
-        )
+        parcel = cloudpickle.dumps((partial(function, **options), linecache.getlines(filename)))
     except Exception as error:
         message = f"forward runs in a process of its own, and cannot be sent there: {error}."
         raise fault("argument", f"{message} Keep it to plain functions and values.") from None

@@ -52,7 +52,9 @@ def resolve(given: SolutionLike) -> Solution:
         )
     filename = getattr(getattr(given, "__code__", None), "co_filename", "")
     lab = lab_of("".join(linecache.getlines(filename)))
-    return Solution(given, lab, from_open_cell=not Path(filename).is_file())
+    name = getattr(given, "__name__", "forward")
+    own_name = None if name in ("forward", "<lambda>") else name
+    return Solution(given, lab, own_name, from_open_cell=not Path(filename).is_file())
 
 
 def _named(given: str | Path) -> Solution:

@@ -35,7 +35,8 @@ def synchronise(path: Path, write: bool) -> list[str]:
         if cell["cell_type"] != "code" or (lab := lab_of(text)) is None:
             continue
         module = module_cell(text)
-        wanted = reference_cells(lab).get(module and module.name) if lab in references() else None
+        cells = reference_cells(lab) if lab in references() else {}
+        wanted = cells.get(module.name if module else None)
         if wanted is None:
             raise BadFileError(f"{path}: kernels/ has nothing for `{text.splitlines()[0]}`.")
         if text != wanted:

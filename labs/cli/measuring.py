@@ -90,6 +90,7 @@ def _quiet(as_json: bool) -> Any:
 
 def _run(options: argparse.Namespace) -> int:
     from gpulab.api import with_progress
+    from gpulab.display.result import provenance
     from gpulab.display.runs import Runs
     from gpulab.measure import kinds
     from gpulab.measure.subject import Subject
@@ -101,6 +102,8 @@ def _run(options: argparse.Namespace) -> int:
         for seconds in outcome.result["op_times"]:
             print(f"Op Time: {seconds:.6f}")
         print(f"Correctness: {outcome.result['accuracy']:.4f}", flush=True)
+        if outcome.origin != "measured":  # the label must stay with the figures
+            print(provenance(outcome), flush=True)
     print(Runs([outcome]), file=sys.stderr)
     return _status(outcome)
 

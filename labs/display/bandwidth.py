@@ -88,14 +88,19 @@ def _bars(rows: Rows) -> "Figure":
 
     figure, axes = canvas.axes(0.9 + 0.3 * len(rows))
     rates = [row["bandwidth"] / 1e9 for row in rows]
-    bars = axes.barh(range(len(rows)), rates, 0.66, color=palette.BLUE)
-    axes.bar_label(bars, list(map(units.significant, rates)), padding=4)
+    axes.barh(range(len(rows)), rates, 0.66, color=palette.BLUE)
     peaks = {row["peak"] / 1e9 for row in rows if row["peak"]}
+    limit = max(*rates, *peaks, 0)
+    for row, rate in enumerate(rates):
+        inside = rate > limit / 2  # outside, a long bar's label would meet the peak's line
+        look: dict[str, Any] = {"ha": "right", "color": "white"} if inside else {}
+        look |= {"xytext": (-5 if inside else 5, 0), "textcoords": "offset points"}
+        axes.annotate(units.significant(rate), (rate, row), va="center", **look)
     for peak in peaks:
         axes.axvline(peak, color=palette.INK, linestyle="--", linewidth=1)
         axes.text(peak, 1.02, "specified peak", ha="center", transform=axes.get_xaxis_transform())
     axes.set_yticks(range(len(rows)), [row["name"] for row in rows])
-    axes.set(xlabel="GB/s", xlim=(0, 1.12 * max(*rates, *peaks, 0)), ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xlabel="GB/s", xlim=(0, 1.08 * limit), ylim=(len(rows) - 0.4, -0.6))
     axes.grid(axis="x")
     return figure
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST = 0.9
 SHOWN_ROWS = 8  # beyond these and the 90% set, rows are folded away
-LONG_NAME = 60
+LONG_NAME = 52  # characters; to_frame has the whole names
 TABLES = ("activities", "api_calls", "resources")
 
 Rows = list[dict[str, Any]]
@@ -58,14 +58,7 @@ class Profile(Result):
             *_ninety(calls, "API"),
         ]
         blocks += [Text("Timeline", "heading"), timeline(result["timelines"])]
-        busy = [
-            f"for {units.duration(t['busy'])} of {t['label']}'s {units.duration(t['span'])} "
-            f"({t['busy'] / t['span']:.0%})".replace("of whole", "of the whole")
-            for t in result["timelines"]
-        ]
-        blocks.append(
-            Text(f"The GPU is busy {units.listing(busy)}. Tracing slows every call a little.")
-        )
+        blocks.append(_busy(result["timelines"]))
         return blocks + _resources(self._table("resources"))
 
 
@@ -81,7 +74,8 @@ def with_shares(rows: Rows) -> Rows:
 
 def _name(row: dict[str, Any]) -> str:
     name: str = row["name"]
-    return re.sub(r"<.*", "<…>", name) if len(name) > LONG_NAME else name
+    name = re.sub(r"<.*", "<…>", name) if len(name) > LONG_NAME else name
+    return name if len(name) <= LONG_NAME else f"{name[: LONG_NAME - 1]}…"
 
 
 def _totals(rows: Rows) -> list[Block]:
@@ -109,15 +103,27 @@ def _ninety(rows: Rows, what: str) -> list[Block]:
     ]
 
 
+def _busy(timelines: list[dict[str, Any]]) -> Text:
+    shares = [
+        f"{units.duration(t['busy'])} of {units.duration(t['span'])} ({t['busy'] / t['span']:.0%})"
+        + f" in {t['label']}" * (len(timelines) > 1)
+        for t in timelines
+    ]
+    return Text(
+        f"From the first API call to the last, the GPU is busy for {units.listing(shares)}. "
+        "Tracing slows every call a little."
+    )
+
+
 def _resources(rows: Rows) -> list[Block]:
     if not rows:
         return []
     cells = [
         [row["kernel"], row["case"], str(row["threads"]), str(row["registers"])]
-        + [f"{row[column]:,}" for column in ("shared", "spills")]
+        + [f"{row[column]:,}" for column in ("shared", "local", "spills")]
         + [str(row["blocks"]), f"{row['occupancy']:.0%}", row["limit"]]
         for row in rows
     ]
     header = ["Kernel", "", "Threads a block", "Registers a thread", "Shared bytes"]
-    header += ["Spilled bytes", "Blocks an SM", "Occupancy", "Limited by"]
-    return [Text("Resources", "heading"), Table(header, cells, (0, 1, 8))]
+    header += ["Local bytes", "Spilled bytes", "Blocks an SM", "Occupancy", "Limited by"]
+    return [Text("Resources", "heading"), Table(header, cells, (0, 1, 9))]

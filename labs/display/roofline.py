@@ -69,14 +69,16 @@ class Roofline(Tabular):
         axes.plot(across, np.minimum(peak, across * bandwidth), color=palette.INK, linewidth=1.8)
         axes.text(580, peak * 1.1, f"arithmetic: {peak:,.0f} GFLOP/s", ha="right")
         axes.set(xscale="log", yscale="log", xlim=(1, 600))
-        slope = {"rotation": np.degrees(np.arctan(bandwidth)), "transform_rotates_text": True}
         words = f"memory: {units.significant(bandwidth)} GB/s"
-        axes.text(1.3, 1.5 * bandwidth, words, rotation_mode="anchor", **slope)
+        axes.text(5.5, 6 * bandwidth, words, ha="right", va="bottom")
         lowest = bandwidth
         for benchmark, marker in zip(self._placed, MARKERS * len(self._placed), strict=False):
             cases = benchmark._timings
             rates = [case.flops / case.median / 1e9 for case in cases]
-            style = {"color": palette.colour(benchmark._version), "label": benchmark._title}
+            style: dict[str, Any] = {
+                "color": palette.colour(benchmark._version),
+                "label": benchmark._title,
+            }
             axes.plot(
                 [case.flops / case.bytes for case in cases], rates, f"{marker}:", lw=0.8, **style
             )

@@ -8,7 +8,7 @@ from gpulab.display.result import Tabular, failure, footnotes
 from gpulab.errors import Finding
 from gpulab.measure.outcome import Outcome
 
-COLUMNS = ("images", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
+COLUMNS = ("images", "asked", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
 
 
 class Runs(Tabular):
@@ -57,10 +57,14 @@ def _is_cut(outcome: Outcome) -> bool:
     return bool(outcome.result["images"] < outcome.result["asked"])
 
 
+def _images(row: dict[str, Any]) -> str:
+    return " of ".join(dict.fromkeys(f"{row[name]:,}" for name in ("images", "asked")))
+
+
 def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
     header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
     cells = [
-        [f"{row['images']:,}", units.duration(row["layer 1"]), units.duration(row["layer 2"])]
+        [_images(row), units.duration(row["layer 1"]), units.duration(row["layer 2"])]
         + [f"{row['accuracy']:.4f}"]
         + [f"{row[name]:.2f} s" for name in ("user", "system", "elapsed")]
         + [units.size(row["memory"])]

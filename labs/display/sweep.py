@@ -15,6 +15,8 @@ from gpulab.measure.outcome import Outcome
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+NAMED = 6  # points that share a reason; more are only counted
+
 
 class Sweep(Tabular):
     def __init__(self, title: str, axes: dict[str, list[Any]], points: list[Outcome]) -> None:
@@ -33,8 +35,8 @@ class Sweep(Tabular):
         return [
             dict(point.request.subject.options)
             | {t.label: t.median for t in timing.timings(point)}
-            | {"total": _seconds(point), "passed": point.passed, "winner": self._wins(point)}
-            | {"reason": why_not(point)}
+            | {"total": _seconds(point), "winner": self._wins(point), "reason": why_not(point)}
+            | {"passed": None if point.origin == "unmeasured" else point.passed}
             for point in self._points
         ]
 
@@ -57,9 +59,7 @@ class Sweep(Tabular):
         rows = []
         for reason in dict.fromkeys(map(why_not, failed)):
             hit = [_label(point) for point in failed if why_not(point) == reason]
-            rows.append(
-                ("every point" if len(hit) == len(self._points) > 1 else "; ".join(hit), reason)
-            )
+            rows.append(("; ".join(hit) if len(hit) <= NAMED else f"{len(hit)} points", reason))
         blocks += [Table(("No time for", "Because"), rows, (0, 1))] if rows else []
         return blocks + footnotes(self._points)
 

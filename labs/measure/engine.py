@@ -11,6 +11,7 @@ from gpulab.measure.outcome import Origin, Outcome, write_journal
 from gpulab.measure.request import Request, Traced
 from gpulab.store.folder import Store
 from gpulab.store.record import Record
+from gpulab.worker.channel import GPU_REFUSED
 from gpulab.worker.client import Progress, Reply, Worker
 
 NOT_STORED = (
@@ -52,7 +53,7 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
 def _look_up(traced: Traced, store: Store, origin: Origin) -> Outcome | None:
     place = (traced.machine, traced.request.kind, traced.key)
     record = store.load(*place)
-    return record and Outcome.of(traced.request, origin, record, store.path(*place))
+    return Outcome.of(traced.request, origin, record, store.path(*place)) if record else None
 
 
 def _measure(traced: Traced, store: Store, progress: Progress) -> Outcome:
@@ -88,7 +89,13 @@ def _ask(traced: Traced, progress: Progress) -> Reply:
     if not (request.own_worker or uses_libraries):
         return session.worker.ask(message, progress)
     with Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker:
-        return worker.ask(message, progress)
+        try:
+            return worker.ask(message, progress)
+        except UnavailableError as error:
+            if GPU_REFUSED not in str(error):
+                raise
+            session.worker.stop()  # many clusters give a GPU to one process at a time
+            return worker.ask(message, progress)
 
 
 def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
@@ -126,5 +133,7 @@ def _compile_only(traced: Traced, progress: Progress) -> Outcome:
     if reply.findings:
         raise SolutionError(*reply.findings)
     outcome.result = reply.result
-    outcome.notes.append(f"It compiles, and its launches are valid on the {traced.machine.name}.")
+    outcome.reason = (
+        f"It compiles, and its launches fit the {traced.machine.name}. {outcome.reason}"
+    )
     return outcome

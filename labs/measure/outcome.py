@@ -44,11 +44,10 @@ def write_journal(outcome: Outcome) -> None:
     """Tell the build, if one is listening, what became of a figure."""
     if not (journal := os.environ.get("GPULAB_JOURNAL")):
         return
-    statuses = {"shipped": "stored", "refused": "measured"}
     entry = {
         "title": outcome.request.title,
         "gpu": outcome.request.subject.on_gpu,
-        "status": statuses.get(outcome.origin, outcome.origin),
+        "status": "stored" if outcome.origin == "shipped" else outcome.origin,
         "passed": None if outcome.origin == "unmeasured" else outcome.passed,
         "file": outcome.file and str(outcome.file),
     }

@@ -119,7 +119,8 @@ class Plan:
 
     @cached_property
     def _steps_json(self) -> str:
-        return json.dumps([(type(s).__name__, *s) for s in self.steps], separators=(",", ":"))
+        tagged = [(type(step).__name__, *step) for step in self.steps]
+        return json.dumps(tagged, separators=(",", ":"), check_circular=False)
 
     def digest(self) -> str:
         buffers = [asdict(buffer) for buffer in self.buffers]

@@ -35,7 +35,7 @@ class Module:
     def __getattr__(self, name: str) -> Callable[..., None]:
         if name.startswith("_"):
             raise AttributeError(name)
-        return partial(self._call, name)
+        return self.__dict__.setdefault(name, self[name])  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return f"<gpulab {self._source.language} module>"
@@ -81,7 +81,7 @@ class CudaModule(Module):
             Launch(
                 plan.index(self._source),
                 name,
-                tuple([_argument(value) for value in args]),
+                tuple([v if type(v) is int else _argument(v) for v in args]),
                 _size(grid, "grid"),
                 _size(block, "block"),
                 whole(shared_mem, "shared_mem"),
@@ -134,6 +134,8 @@ def _macro(name: str, value: object) -> str:
 
 
 def _size(value: Any, what: str) -> Size:
+    if type(value) is int:
+        return value, 1, 1
     sizes = tuple(value) if isinstance(value, tuple | list) else (value,)
     if not 1 <= len(sizes) <= 3:
         raise fault("launch", f"The {what} is {value!r}, but has one to three sizes: (x, y, z).")
@@ -144,7 +146,7 @@ def _size(value: Any, what: str) -> Size:
 
 
 def _argument(value: Any) -> Argument:
-    if type(value) is int or value is None:
+    if value is None:
         return value
     if isinstance(value, Array):
         return view_of(value)

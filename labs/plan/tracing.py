@@ -1,5 +1,6 @@
 """Calling a launcher on stand-in arrays to get its plan."""
 
+import gc
 import inspect
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +27,8 @@ def trace(
     arrays = [Array(index, buffer) for index, buffer in enumerate(buffers)]
     require_parameters(launcher, buffers, scalars, options or {})
     plan = recorder.Recorder(device, list(buffers))
-    token = recorder.active.set(plan)
+    token, collecting = recorder.active.set(plan), gc.isenabled()
+    gc.disable()  # it would keep rescanning the tens of thousands of steps of a long plan
     try:
         launcher(*arrays, *scalars, **options or {})
     except SolutionError as error:
@@ -39,6 +41,8 @@ def trace(
         raise fault("launch", f"The launcher stopped with {what}{python_line(error)}") from None
     finally:
         recorder.active.reset(token)
+        if collecting:
+            gc.enable()
     return Plan(tuple(plan.buffers), tuple(plan.sources), tuple(plan.steps))
 
 

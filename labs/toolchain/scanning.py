@@ -29,7 +29,8 @@ def parameter_names(listed: str) -> list[str]:
     if listed.strip() in ("", "void"):
         return []
     flat = re.sub(r"\(\s*\*([^()]*)\)", r"\1", listed)  # float (*x)[W]
-    flat = re.sub(r"\[[^\]]*\]|<[^<>]*>|\([^()]*\)|=[^,]*", " ", flat)
+    flat = re.sub(r"\[[^\]]*\]|<[^<>]*>|\([^()]*\)", " ", flat)
+    flat = re.sub(r"=[^,]*", " ", flat)
     return [(re.findall(r"\w+", part) or ["?"])[-1] for part in flat.split(",")]
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import json
 import os
@@ -28,9 +29,12 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         reply["findings"] = [finding.to_json() for finding in error.findings]
     except (UnavailableError, BadFileError) as error:
         return {"unavailable": str(error)}
-    except MemoryError:
-        return {"unavailable": "This computer has too little free memory for this work."}
-    except Exception:
+    except MemoryError as error:  # CuPy's, for the GPU, is one too
+        return {"unavailable": f"There is too little free memory for this work. {error}"}
+    except Exception as error:
+        if "cuda" in type(error).__name__.lower() or "CUDA error" in str(error):
+            cause = str(error).partition("\n")[0]
+            return {"unavailable": f"{channel.GPU_REFUSED} ({cause}). Is someone else using it?"}
         return {"bug": traceback.format_exc()}
     finally:
         sys.stdout.flush()
@@ -51,8 +55,11 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # core files fill a student's disk quota
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # when memory ends, kill us first
+    # The collector would pause timed runs, and double the time that a long plan takes to load.
+    gc.disable()
     for line in sys.stdin:
         channel.send(answer(json.loads(line)))
+        gc.collect(0)  # all that the request made, since nothing has been promoted
 
 
 if __name__ == "__main__":

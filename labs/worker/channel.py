@@ -6,6 +6,8 @@ from typing import Any, TextIO
 COMPILE_LIMIT = 60.0
 SET_UP_LIMIT = 180.0  # importing PyTorch from a cluster's file system takes a while
 
+GPU_REFUSED = "The GPU cannot be used at present"
+
 _stream: TextIO | None = None
 
 

@@ -11,7 +11,7 @@ from gpulab import units
 from gpulab.network import dataset, stages
 from gpulab.network.weights import Weights, load_weights
 from gpulab.worker import channel
-from gpulab.worker.task import LARGE_LIMIT, Case, Task
+from gpulab.worker.task import Case, Task
 
 
 class SolutionNetwork:
@@ -36,7 +36,7 @@ class SolutionNetwork:
             workspace.array(1)[...] = x
             workspace.array(2)[...] = backend.xp.asarray(k)
             doing = f"running {runner.name} on {case.problem.describe()}"
-            channel.running(doing, LARGE_LIMIT)
+            channel.running(doing, 2 * case.limit)
             for _ in range(1 + self._warm_up):
                 # Clearing y also has the system map its pages, which is no part of the op time.
                 backend.complete(lambda: workspace.array(0).fill(0), doing)

@@ -74,9 +74,9 @@ class TorchNetwork:
         from gpulab.network.torch_model import build_model
 
         self._device, self._warm_up = "cuda" if on_gpu else "cpu", warm_up
-        self._model = build_model(weights).to(self._device)
+        self._model: Any = build_model(weights).to(self._device)
         self._seconds: dict[int, float] = defaultdict(float)
-        for index, layer in enumerate((self._model.conv1, self._model.conv2)):
+        for index, layer in enumerate(map(self._model.get_submodule, ("conv1", "conv2"))):
             layer.register_forward_pre_hook(lambda *_, i=index: self._tick(i, -1))
             layer.register_forward_hook(lambda *_, i=index: self._tick(i, +1))
 

@@ -58,7 +58,8 @@ class Region(ABC):
 
 class HostRegion(Region):
     def array(self, dtype: str) -> NDArray[Any]:
-        return np.frombuffer((ctypes.c_char * self.nbytes).from_address(self.address), dtype)
+        memory = (ctypes.c_char * self.nbytes).from_address(self.address)
+        return np.frombuffer(memoryview(memory), dtype)
 
     def fill(self, word: int) -> None:
         self.array("uint32").fill(word)

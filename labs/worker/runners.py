@@ -57,9 +57,11 @@ class PythonRunner(Runner):
 
 def _unpickled(pickled: str) -> Callable[..., Any]:
     try:
-        function, filename, lines = pickle.loads(base64.b64decode(pickled))
+        function, lines = pickle.loads(base64.b64decode(pickled))
     except ImportError as error:
         message = f"forward needs a module that its own process cannot find: {error}."
         raise fault("crash", f"{message} Put its helpers in the lab cell.") from None
+    # Not the notebook's name for the file: cloudpickle may have replaced that.
+    filename = getattr(getattr(function.func, "__code__", None), "co_filename", "")
     linecache.cache[filename] = (0, None, lines, filename)
     return cast(Callable[..., Any], function)

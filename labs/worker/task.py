@@ -17,8 +17,9 @@ from gpulab.worker.program import Program, bind, compile_plans
 from gpulab.worker.runners import PlanRunner, PythonRunner, Runner
 from gpulab.worker.workspace import Workspace
 
-SMALL_LIMIT, LARGE_LIMIT = 10.0, 60.0  # seconds for one run of a solution
-LARGE = 20 * 2**20  # bytes
+# One run of a solution may take this many seconds, plus its work at these very low rates.
+GRACE = 10
+SLOWEST_GPU_FLOPS, SLOWEST_CPU_FLOPS, SLOWEST_BANDWIDTH = 4e9, 2e8, 2e8
 
 
 @dataclass
@@ -27,20 +28,23 @@ class Case:
     problem: Problem
     program: Program
     timed: bool
+    on_gpu: bool
 
     @property
     def limit(self) -> float:
-        return LARGE_LIMIT if self.problem.bytes > LARGE else SMALL_LIMIT
+        rate = SLOWEST_GPU_FLOPS if self.on_gpu else SLOWEST_CPU_FLOPS
+        return round(GRACE + self.problem.flops / rate + self.problem.bytes / SLOWEST_BANDWIDTH)
 
 
 class Task:
     def __init__(self, request: dict[str, Any], result: dict[str, Any]) -> None:
         self._request = request
         self.device = Device(**request["device"]) if request["device"] else None
+        on_gpu = self.device is not None
         channel.preparing("reading the plans")
         plans = [Plan.loads(case["plan"]) for case in request["cases"]]
         self.cases = [
-            Case(case["label"], problem_from_json(case["problem"]), program, case["timed"])
+            Case(case["label"], problem_from_json(case["problem"]), program, case["timed"], on_gpu)
             for case, program in zip(
                 request["cases"], compile_plans(plans, self.device), strict=True
             )

@@ -1,5 +1,6 @@
 """One solution on one case: running it, timing it and judging what it wrote."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from gpulab.errors import Finding, SolutionError
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend
 from gpulab.worker.runners import Runner
-from gpulab.worker.task import LARGE, Case
+from gpulab.worker.task import Case
 from gpulab.worker.verify.causes import likely_cause
 from gpulab.worker.verify.comparison import Comparison, compare
 from gpulab.worker.verify.damage import changed_inputs, stray_writes
@@ -73,7 +74,7 @@ class Trial:
 
     def _at_scale(self, finding: Finding) -> Finding:
         buffers = self.workspace.buffers
-        overflows = self.case.problem.bytes > LARGE and any(b.nbytes >= 2**32 for b in buffers)
+        overflows = any(math.prod(buffer.shape) >= 2**31 for buffer in buffers)
         if overflows and self.result.get("cases"):
             return Finding(finding.kind, f"{finding.message}\n{AT_SCALE}", finding.lines)
         return finding

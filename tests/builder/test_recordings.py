@@ -16,7 +16,7 @@ store = pathlib.Path(os.environ["GPULAB_STORE"])
 assert not list(store.iterdir())
 
 def ask(title, status, file=None, gpu=True, passed=True):
-    if status == "measured" and title != "refused":
+    if status == "measured":
         file = store / ("h100" if gpu else "cpu") / f"{title}.json"
         file.parent.mkdir(exist_ok=True)
         file.write_text(os.environ["GPULAB_MEASURE"])
@@ -42,7 +42,7 @@ def book_that(new_course):
 def test_record_replaces_the_gpu_measurements(book_that, shipped, contents_of, capsys):
     book = book_that(
         "ask('naive', 'measured'); ask('naive', 'stored', store / 'h100/naive.json')",
-        "ask('racy', 'measured', passed=False); ask('refused', 'measured', passed=False)",
+        "ask('racy', 'measured', passed=False); ask('refused', 'refused', passed=False)",
         "ask('loops', 'measured', gpu=False); ask('sum', 'unmeasured', gpu=False)",
     )
     assert record(book, shipped)

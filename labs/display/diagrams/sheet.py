@@ -52,7 +52,7 @@ class Sheet:
         words: Callable[[int, int], str] = lambda row, column: "",
         cell: float = 1.0,
     ) -> None:
-        faint = {"edgecolor": to_rgba(INK, 0.35), "linewidth": 0.5}
+        faint: dict[str, Any] = {"edgecolor": to_rgba(INK, 0.35), "linewidth": 0.5}
         for row in range(rows):
             for column in range(columns):
                 corner = (x + column * cell, y + row * cell)

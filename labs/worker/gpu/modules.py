@@ -1,6 +1,6 @@
 """Loading cubins and preparing launches, so that a launch costs one call into the driver."""
 
-import ctypes
+from array import array
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
@@ -41,11 +41,10 @@ class Launches:
         stream: int = 0,
         cooperative: bool = False,
     ) -> Action:
-        packed = b"".join(values)
-        start = ctypes.cast(packed, ctypes.c_void_p).value or 0
-        table = (ctypes.c_uint64 * (len(values) + 1))(*accumulate(map(len, values), initial=start))
+        packed = array("B", b"".join(values))
+        table = array("Q", accumulate(map(len, values), initial=packed.buffer_info()[0]))
         self._kept += packed, table
-        common = (kernel, *grid, *block, shared_mem, stream, ctypes.addressof(table))
+        common = (kernel, *grid, *block, shared_mem, stream, table.buffer_info()[0])
         if cooperative:
             return partial(driver.launchCooperativeKernel, *common)
         return partial(driver.launchKernel, *common, 0)

@@ -18,6 +18,7 @@ class Tracer:
     def __init__(self) -> None:
         self.sections: dict[str, list[Activity]] = {}
         self._records: list[Activity] = []
+        self._since = 0
         try:
             from cuda.pathfinder import load_nvidia_dynamic_lib
 
@@ -49,6 +50,9 @@ class Tracer:
         for kind in self._kinds:
             self._cupti.activity_disable(kind)
 
+    def forget_so_far(self) -> None:
+        self._since = self._cupti.get_timestamp()
+
     def _receive(self, records: list[Any]) -> None:
         kinds = self._cupti.ActivityKind
         for record in records:
@@ -62,7 +66,7 @@ class Tracer:
                 kind, name, lane = "copy", "[memset]", record.stream_id
             else:
                 continue
-            if record.end > record.start > 0:  # an unfinished record has no times
+            if record.end > record.start > self._since:  # an unfinished record has no times
                 self._records.append(Activity(kind, name, int(lane), record.start, record.end))
 
     def _look_up_api_name(self, kind: int, number: int) -> str:

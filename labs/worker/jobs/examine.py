@@ -1,5 +1,6 @@
 """Trying one of the things that gpulab relies on, for `gpulab doctor`."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gpulab import units
@@ -11,7 +12,7 @@ from gpulab.worker.peers import pytorch
 
 
 def run(request: dict[str, Any], result: dict[str, Any]) -> None:
-    examinations = {
+    examinations: dict[str, Callable[[], str]] = {
         "C": cc.version,
         "OpenMP": _openmp,
         "NVRTC": _nvrtc,

@@ -27,10 +27,11 @@ def _profile_cases(task: Task, tracer: Tracer, result: dict[str, Any]) -> None:
             Trial(case, workspace, runner, task.backend, result).run_and_verify(" (warming up)")
             workspace.poison()
             runner.before()
-            task.backend.settle()
             doing = f"tracing {runner.name} on {case.problem.describe()}"
             channel.running(doing, channel.SET_UP_LIMIT)
             with tracer.tracing(case.label):
+                task.backend.settle()  # CUPTI allocates its buffers during the first calls it sees
+                tracer.forget_so_far()
                 task.backend.complete(runner.run, doing)
             runner.after()
     result["resources"] = task.resources()

@@ -19,7 +19,7 @@ def of_wrong_values(comparison: Comparison, read: Reader) -> str:
 
     def explains(guess: Values) -> bool:
         close = np.abs(comparison.got[image] - guess[0]) < 1e-3 * problem.scale
-        return bool(close[wrong[image]].mean() > 0.95)
+        return bool(close.mean() > 0.95 and close[wrong[image]].mean() > 0.95)
 
     for mistake, inputs in _mistakes(x, k, read("x", range(1))).items():
         if explains(convolve(*inputs)):
@@ -82,6 +82,6 @@ def seam(faulty: Mask) -> str | None:
 
 def _only_at_the_edge(wrong: Mask) -> bool:
     """Whether what is right is one rectangle that covers the centre."""
-    right = ~wrong.any(axis=(0, 1))
-    rectangle = np.outer(along(right, 0), along(right, 1))
+    right = ~np.asarray(wrong.any(axis=(0, 1)))
+    rectangle = along(right, 0)[:, None] & along(right, 1)
     return bool(right[right.shape[0] // 3, right.shape[1] // 3] and (right == rectangle).all())

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+import gpulab
+from gpulab.cells import python_work
+from gpulab.cells.sync import reference_cells, synchronise
+from gpulab.measure.subject import Subject
+
+C_CELL, LAUNCHER = reference_cells("cpu").values()
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    (tmp_path / "_toc.yml").touch()
+    (tmp_path / "book").mkdir()
+    monkeypatch.chdir(tmp_path / "book")
+
+    def write(*texts, name="chapter", encoding="utf-8"):
+        cells = [{"cell_type": "code", "source": text} for text in texts]
+        path = tmp_path / "book" / f"{name}.ipynb"
+        path.write_text(json.dumps({"cells": cells}), encoding)
+        return path
+
+    return write
+
+
+def digest(solution):
+    subject = Subject.of(solution, None, {})
+    return subject.plan(subject.lab.checks[0], None).digest()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [C_CELL, LAUNCHER],
+        [LAUNCHER, "print(1 / 0)", C_CELL, C_CELL],
+        ["\n" + C_CELL.replace("\n", "\r\n"), LAUNCHER.replace("\n", "\r\n")],
+    ],
+)
+def test_saved_cells_make_the_same_plan_as_the_files(save, cells):
+    save(*cells, encoding="utf-8-sig")
+    assert digest(gpulab.solution("cpu")) == digest("cpu")
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        ([], "No saved notebook has it"),
+        ([C_CELL], "defines forward"),
+        ([C_CELL, C_CELL + "\n// mine", LAUNCHER], "define loops. Delete one"),
+        ([C_CELL, LAUNCHER, LAUNCHER + "\n# mine"], "define forward. Delete one"),
+        ([C_CELL, LAUNCHER + "\n    )"], "chapter.ipynb, Python cell 1 of lab cpu, line"),
+    ],
+)
+def test_a_missing_solution_is_said_to_be_missing(save, cells, words):
+    save(*cells)
+    solution = gpulab.solution("cpu")
+    result = gpulab.benchmark(solution)
+    for shown in (
+        result,
+        gpulab.compare(result),
+        gpulab.sweep(solution, a=[1]),
+        gpulab.run(solution),
+    ):
+        assert "Your solution to lab cpu is missing" in repr(shown) and words in repr(shown)
+
+
+def test_copies_and_truncated_notebooks_are_named(save):
+    first = save(C_CELL, LAUNCHER)
+    copy = save(C_CELL + "\n// older", LAUNCHER, name="chapter-Copy1")
+    assert "chapter-Copy1.ipynb and chapter.ipynb" in repr(gpulab.solution("cpu"))
+    copy.unlink()
+    first.write_text(first.read_text()[:40])
+    assert "chapter.ipynb is truncated" in repr(gpulab.solution("cpu"))
+
+
+def test_sync_restores_a_cell(save):
+    path = save("%%c loops --lab cpu", LAUNCHER)
+    assert synchronise(path, write=True) == ["cpu"]
+    assert synchronise(path, write=False) == []
+
+
+def test_python_work_is_identified_by_all_that_it_uses():
+    def fingerprint(text, filename="a"):
+        namespace = {}
+        exec(compile(text, filename, "exec"), namespace)
+        return python_work.fingerprint(namespace["forward"], {})
+
+    text = "GAIN = 1\ndef helper(x): return x * GAIN + 2\ndef forward(x): return helper(x)"
+    assert fingerprint(text) == fingerprint("\n" + text, "b")
+    assert (
+        len({fingerprint(t) for t in (text, text.replace("1", "3"), text.replace("2", "3"))}) == 3
+    )

@@ -1,0 +1,67 @@
+"""Benchmarks, sweeps and whole runs, measured on this CPU."""
+
+import pytest
+
+import gpulab
+from gpulab.measure import engine
+
+STORE = "y[((b * M + m) * H_out + h) * W_out + w] = sum;"
+MODES = f"""
+#if MODE == 1
+#error not this one
+#elif MODE == 2
+*(volatile int*)8 = 0;
+#elif MODE == 3
+sum = 0;
+#endif
+{STORE}"""
+
+
+def test_a_benchmark_has_a_median_and_a_spread_for_each_layer():
+    result = gpulab.benchmark("cpu", images=2)
+    frame = result.to_frame()
+    assert frame["case"].tolist() == ["layer 1", "layer 2"]
+    assert result.seconds == pytest.approx(frame["median"].sum())
+    assert (frame["best"] <= frame["median"]).all() and (frame["repeats"] >= 3).all()
+    assert "Measured on this machine" in repr(result)
+
+
+def test_a_sweep_shows_bad_points_and_goes_on(c_convolution):
+    sweep = gpulab.sweep(c_convolution((STORE, MODES)), images=1, MODE=[1, 2, 3, 0])
+    reasons = [reason.partition(":")[0] for reason in sweep.to_frame()["reason"]]
+    assert reasons == ["compile", "crash", "wrong-output", ""]
+    assert sweep.best == {"MODE": 0}
+    assert "not this one" in repr(sweep) and "★" in sweep._repr_html_()
+
+
+def test_a_sweep_resumes(c_convolution, monkeypatch):
+    measured, measure = [], engine._measure
+
+    def interrupted_once(traced, *rest):
+        measured.append(traced.request.subject.options["A"])
+        if measured == [1, 2]:
+            raise KeyboardInterrupt
+        return measure(traced, *rest)
+
+    monkeypatch.setattr(engine, "_measure", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        gpulab.sweep(c_convolution(), images=1, A=[1, 2, 3])
+    assert gpulab.sweep(c_convolution(), images=1, A=[1, 2, 3]).to_frame()["passed"].all()
+    assert measured == [1, 2, 2, 3]
+
+
+def test_every_cpu_version_classifies_alike():
+    frames = [gpulab.run(name, images=130).to_frame() for name in ("cpu", "numpy", "torch-cpu")]
+    assert len({frame["accuracy"][0] for frame in frames}) == 1
+    for frame in frames:
+        row = frame.iloc[0]
+        assert row["images"] == 130 and row["accuracy"] > 0.8
+        assert 0 < row["layer 1"] + row["layer 2"] < row["elapsed"]
+        assert row["user"] > 0 and row["memory"] > 2**25
+
+
+def test_a_long_run_shrinks_and_says_so(monkeypatch):
+    monkeypatch.setenv("GPULAB_CPU_SECONDS", "0.000001")
+    runs = gpulab.run("numpy", images=[50, 10_000])
+    assert runs.to_frame()["images"].tolist() == [50, 100]
+    assert repr(runs).count("Shrunk to fit this machine") == 1
