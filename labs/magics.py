@@ -32,7 +32,9 @@ def _run_cell(shell: Any, language: str, line: str, body: str) -> None:
     except UnavailableError as error:
         print(f"Not compiled. {error}")
         return
-    if reply.findings and UNDEFINED_MACRO.search(reply.findings[0].message):
-        print(f"{reply.findings[0].message}\nIf the launcher does define it, all is well.")
-    elif reply.findings:
-        raise SolutionError(*reply.findings)
+    if not reply.findings:
+        return
+    failure = SolutionError(*reply.findings)
+    if not any(UNDEFINED_MACRO.search(finding.message) for finding in reply.findings):
+        raise failure
+    print(f"{failure}\n\nThis may yet compile with the launcher's macros: gpulab.check will tell.")

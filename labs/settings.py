@@ -17,6 +17,11 @@ def measuring() -> str:
     return mode
 
 
+def build_start() -> str | None:
+    """When the build that is running this notebook began, in the form of a measurement's date."""
+    return os.environ.get("GPULAB_BUILD_START") or None
+
+
 def patience() -> float:
     """The factor on every time limit."""
     return _positive("GPULAB_PATIENCE", 1.0)

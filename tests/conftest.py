@@ -1,4 +1,6 @@
+import _thread
 import importlib.util
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from gpulab import project
 from gpulab.measure import session
 
 SHARED = Path(__file__).parents[2] / "shared"
-SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS")
+SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START")
 
 
 def pytest_runtest_setup(item):
@@ -30,6 +32,18 @@ def store_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_gpu(monkeypatch):
     monkeypatch.setattr(session, "gpu_or_reason", lambda: "There is no GPU here.")
+
+
+@pytest.fixture
+def interrupt_after():
+    timer = threading.Timer(0, _thread.interrupt_main)
+
+    def start(seconds):
+        timer.interval = seconds
+        timer.start()
+
+    yield start
+    timer.cancel()
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_compile_error_shows_the_cell_s_line_and_no_traceback(outputs):
 @pytest.mark.nvrtc
 def test_cuda_cells_are_compiled_at_once(outputs):
     assert "line 3 of the %%cuda conv cell" in traceback(outputs["broken cuda"])
-    assert "If the launcher does define it" in outputs["macro to come"][0].text
+    assert "with the launcher's macros" in outputs["macro to come"][0].text
 
 
 def test_a_magic_without_a_name(outputs):

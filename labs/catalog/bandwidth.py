@@ -9,7 +9,7 @@ from gpulab import units
 from gpulab.catalog.problem import MEAN_SQUARE, Problem, Reader, Values
 from gpulab.plan.model import Buffer, Memory
 
-CHUNK = 2**22  # elements that a reference holds at once
+CHUNK = 2**16  # elements that a reference holds at once
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Finding a lab's cells in saved notebooks."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from gpulab import project, units
 from gpulab.cells.solution import Solution, execute
-from gpulab.cells.syntax import lab_of, module_cell
+from gpulab.cells.syntax import MAGIC, lab_of, module_cell, module_name
 from gpulab.errors import BadFileError, GpulabError
 from gpulab.files import read_text
 
@@ -34,11 +35,11 @@ def saved_solution(lab: str, notebooks: Iterable[Path]) -> Solution:
     unreadable = []
     for path in notebooks:
         try:
-            cells = dict.fromkeys(text.strip() for text in code_cells(path) if lab_of(text) == lab)
+            cells = _cells_of(lab, [text.strip() for text in code_cells(path)])
         except BadFileError as error:
             unreadable.append(str(error))
         else:
-            found.setdefault(tuple(cells), path)
+            found.setdefault(cells, path)
     found.pop((), None)
     try:
         if not found:
@@ -51,6 +52,15 @@ def saved_solution(lab: str, notebooks: Iterable[Path]) -> Solution:
         return Solution(lab=lab, missing=f"Your solution to lab {lab} is missing. {error}")
 
 
+def _cells_of(lab: str, texts: list[str]) -> tuple[str, ...]:
+    """The cells that name the lab, and any source cell that names none but that they use."""
+    own = [text for text in texts if lab_of(text) == lab]
+    used = {word for text in own if not MAGIC.match(text) for word in re.findall(r"\w+", text)}
+    used -= set(map(module_name, own))
+    own += [text for text in texts if lab_of(text) is None and module_name(text) in used]
+    return tuple(dict.fromkeys(own))
+
+
 def _load(lab: str, cells: tuple[str, ...], path: Path) -> Any:
     namespace: dict[str, Any] = {}
     launchers = []
@@ -59,10 +69,11 @@ def _load(lab: str, cells: tuple[str, ...], path: Path) -> Any:
             launchers.append(text)
         elif namespace.setdefault(cell.name, cell.module) is not cell.module:
             raise BadFileError(f"Two cells of {path.name} define {cell.name}. Delete one.")
-    if sum("def forward" in text for text in launchers) > 1:
+    if sum(bool(re.search(r"^def forward\s*\(", text, re.MULTILINE)) for text in launchers) > 1:
         raise BadFileError(f"Two of its cells in {path.name} define forward. Delete one.")
     for number, text in enumerate(launchers, start=1):
-        execute(text + "\n", f"{path.name}, Python cell {number} of lab {lab}", namespace)
+        python = re.sub(r"^[%!]", "# ", text, flags=re.MULTILINE)  # IPython's own lines
+        execute(python + "\n", f"{path.name}, Python cell {number} of lab {lab}", namespace)
     if not callable(namespace.get("forward")):
         raise BadFileError(f"In {path.name}, no cell that begins '# lab: {lab}' defines forward.")
     return namespace["forward"]

@@ -3,10 +3,12 @@
 import difflib
 import linecache
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from gpulab import project
@@ -15,6 +17,7 @@ from gpulab.errors import BadFileError, GpulabError, UsageError
 from gpulab.files import read_text
 from gpulab.plan.tracing import python_line
 
+MODULE = "gpulab_solution"
 PEERS = {"cudnn": "cuDNN", "torch-cpu": "PyTorch, CPU", "torch-gpu": "PyTorch, GPU"}
 
 
@@ -85,20 +88,34 @@ def references() -> dict[str, Path]:
 def _from_file(path: Path) -> Solution:
     text, path = read_text(path), path.absolute()
     namespace: dict[str, Any] = {"__file__": str(path)}
-    sys.path.append(str(path.parent))  # for helpers beside it
-    try:
+    with _helpers_from(path.parent):
         execute(text, str(path), namespace)
-    finally:
-        sys.path.remove(str(path.parent))
     if not callable(namespace.get("forward")):
         raise BadFileError(f"{path} does not define forward(y, x, k).")
     return Solution(namespace["forward"], lab_of(text), path.stem)
 
 
+@contextmanager
+def _helpers_from(folder: Path) -> Iterator[None]:
+    """Lets a file import its neighbours, then forgets them: the next file has its own."""
+    before = set(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - before:
+            top = name.partition(".")[0]
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if file == folder / f"{top}.py" or folder / top in file.parents:
+                del sys.modules[name]
+
+
 def execute(text: str, filename: str, namespace: dict[str, Any]) -> None:
     """Run a launcher's Python, so that later messages can quote its lines."""
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
-    namespace.setdefault("__name__", "solution")
+    namespace.setdefault("__name__", MODULE)
+    sys.modules[MODULE] = ModuleType(MODULE)  # dataclasses look their module up
     try:
         exec(compile(text, filename, "exec"), namespace)
     except SyntaxError as error:
@@ -107,3 +124,5 @@ def execute(text: str, filename: str, namespace: dict[str, Any]) -> None:
     except (Exception, SystemExit) as error:
         what = str(error) if isinstance(error, GpulabError) else f"{type(error).__name__}: {error}"
         raise BadFileError(f"{filename} stopped with {what}{python_line(error)}") from None
+    finally:
+        sys.modules.pop(MODULE, None)

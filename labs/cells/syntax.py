@@ -15,7 +15,7 @@ from gpulab.plan import modules
 from gpulab.plan.modules import Module
 
 MAGIC = re.compile(r"\s*%%(cuda|c)(?:[ \t]+([^\n]*))?(?:\n|$)")
-MARKER = re.compile(r"^#\s*lab:\s*([\w-]+)\s*$", re.MULTILINE)
+MARKER = re.compile(r"^#[ \t]*lab[ \t]*:[ \t]*([\w-]+)", re.MULTILINE | re.IGNORECASE)
 USAGE = {
     "cuda": "%%cuda NAME [--lab LAB]",
     "c": "%%c NAME [--lab LAB] [--threads N] [compiler flags, such as -lblas]",
@@ -61,8 +61,13 @@ def module_cell(text: str) -> ModuleCell | None:
     return parse_magic(magic[1], magic[2] or "", text[magic.end() :]) if magic else None
 
 
+def module_name(text: str) -> str | None:
+    magic = MAGIC.match(text)
+    return next(iter((magic[2] or "").split()), None) if magic else None
+
+
 def lab_of(text: str) -> str | None:
     """The lab that a cell, or a launcher's file, says it belongs to."""
     magic = MAGIC.match(text)
     found = re.search(r"--lab[= ]\s*([\w-]+)", magic[2] or "") if magic else MARKER.search(text)
-    return found[1] if found else None
+    return found[1].lower() if found else None

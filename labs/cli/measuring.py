@@ -53,6 +53,8 @@ def _keywords(options: argparse.Namespace) -> dict[str, Any]:
         name, equals, text = setting.partition("=")
         if not equals or not name.isidentifier():
             raise UsageError(f"--set takes NAME=VALUE, as in --set tile=8; not {setting!r}.")
+        if name in ("lab", "images", "weights", "whole_program"):
+            raise UsageError(f"--set is for a launcher's keywords. Use --{name.replace('_', '-')}.")
         try:
             keywords[name] = ast.literal_eval(text)
         except (ValueError, SyntaxError):
@@ -98,8 +100,8 @@ def _run(options: argparse.Namespace) -> int:
     subject = Subject.of(options.solution, options.lab, _keywords(options))
     images = FULL_BATCH if options.images is None else options.images
     outcome = with_progress(kinds.whole_run(subject, images, options.weights, math.inf))
-    if outcome.passed:
-        for seconds in outcome.result["op_times"]:
+    if "accuracy" in outcome.result:
+        for seconds in outcome.result["op_times"] if outcome.passed else ():
             print(f"Op Time: {seconds:.6f}")
         print(f"Correctness: {outcome.result['accuracy']:.4f}", flush=True)
         if outcome.origin != "measured":  # the label must stay with the figures

@@ -32,6 +32,9 @@ class Result(Tabular):
         """Whether the code was run, here or earlier, and nothing was found."""
         return self._outcome.passed
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self._outcome.findings

@@ -9,6 +9,7 @@ from gpulab.errors import Finding
 from gpulab.measure.outcome import Outcome
 
 COLUMNS = ("images", "asked", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
+OP_TIMES = [f"Op time, layer\N{NO-BREAK SPACE}{number}" for number in (1, 2)]
 
 
 class Runs(Tabular):
@@ -17,8 +18,11 @@ class Runs(Tabular):
 
     @property
     def passed(self) -> bool:
-        """Whether every run finished. How well it classified is its accuracy."""
+        """Whether every run finished, and its sampled outputs were right but for rounding."""
         return all(outcome.passed for outcome in self._outcomes)
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -62,7 +66,7 @@ def _images(row: dict[str, Any]) -> str:
 
 
 def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
-    header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
+    header = ["Images", *OP_TIMES, "Accuracy", "User", "System"]
     cells = [
         [_images(row), units.duration(row["layer 1"]), units.duration(row["layer 2"])]
         + [f"{row['accuracy']:.4f}"]

@@ -1,16 +1,16 @@
 """Answering a request: by measuring where that is possible, and from a store where it is not."""
 
-from datetime import UTC, datetime
+from dataclasses import replace
 
 from gpulab import settings
 from gpulab.errors import SolutionError, UnavailableError
 from gpulab.machine import cpu
 from gpulab.machine.gpu import Device
-from gpulab.measure import session
+from gpulab.measure import session, timing
 from gpulab.measure.outcome import Origin, Outcome, write_journal
 from gpulab.measure.request import Request, Traced
 from gpulab.store.folder import Store
-from gpulab.store.record import Record
+from gpulab.store.record import Record, now
 from gpulab.worker.channel import GPU_REFUSED
 from gpulab.worker.client import Progress, Reply, Worker
 
@@ -43,11 +43,22 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
     if subject.on_gpu and device is None:
         return _without_gpu(request, own, shipped, progress)
     traced = Traced(request, device)
-    earlier = _look_up(traced, own, "stored") if request.reuse else None
-    # A time-out can be the doing of a busy machine, so it gets another chance.
-    if earlier and all(finding.kind != "timeout" for finding in earlier.findings):
+    return _reusable(traced, own) or _measure(traced, own, progress)
+
+
+def _reusable(traced: Traced, store: Store) -> Outcome | None:
+    """A sweep's finished point; or a benchmark from this build, so that the chapters agree."""
+    start = settings.build_start() if traced.request.kind == "benchmark" else None
+    earlier = _look_up(traced, store, "stored") if start or traced.request.reuse else None
+    # These can be the doing of a busy machine, so they get another chance.
+    if not earlier or timing.disturbance(earlier):
+        return None
+    if any(finding.kind in ("timeout", "crash") for finding in earlier.findings):
+        return None
+    if start is None:
         return earlier
-    return _measure(traced, own, progress)
+    this_build = earlier.record and start < earlier.record.date <= now()
+    return replace(earlier, origin="measured") if this_build else None
 
 
 def _look_up(traced: Traced, store: Store, origin: Origin) -> Outcome | None:
@@ -63,7 +74,7 @@ def _measure(traced: Traced, store: Store, progress: Progress) -> Outcome:
         key=traced.key,
         kind=request.kind,
         title=request.title,
-        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        date=now(),
         device=traced.device,
         processor=cpu.processor(),
         software=reply.software,

@@ -53,6 +53,10 @@ class Array:
         return math.prod(self.shape) * self.dtype.itemsize
 
     @property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(step * self.itemsize for step in self._strides or _packed(self.shape))
+
+    @property
     def T(self) -> "Array":
         return self.transpose()
 
@@ -129,6 +133,8 @@ class Array:
         self._refuse("a library call")
 
     def __getattr__(self, name: str) -> NoReturn:
+        if name == "flatten":
+            raise fault("argument", "flatten would copy the array. Use ravel(), which is a view.")
         if name in VALUE_ATTRIBUTES:
             self._refuse("a library call" if name.startswith("_") else f".{name}")
         raise AttributeError(f"a stand-in array has no attribute {name!r}")

@@ -123,7 +123,7 @@ def c(
 def source_text(source: str | Path) -> str:
     """The same text however an editor saved it, so that its measurements are found."""
     text = read_text(source) if isinstance(source, Path) else source
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).rstrip() + "\n"
+    return re.sub(r"[ \t]*(\r\n?|\n)", "\n", text.removeprefix("\ufeff")).rstrip() + "\n"
 
 
 def _macro(name: str, value: object) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,11 @@ class Record:
         fields = {"format": FORMAT, "version": VERSION, "checksum": digest(body), **body}
         lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
         return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def now() -> str:
+    """Dates in this form sort as text."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def digest(value: Any) -> str:

@@ -1,6 +1,7 @@
 """C to a shared library, with the system's compiler."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -45,15 +46,17 @@ def has_openmp() -> bool:
 
 
 def compile_c(source: Source, functions: Sequence[str] = ()) -> Compiled:
-    diagnostics.refuse_overridden_macros(source)
+    diagnostics.refuse_hidden_changes(source)
+    if source.flags:  # they may name headers and libraries, which can change unseen
+        return _compile(source, functions)
     # -march=native makes the library unfit for another processor that shares this home folder.
     machine = [asdict(cpu.processor()), compiler(), version()]
-    identity = [source.identity(), functions, machine, PROBE]
+    identity = [source.identity(), functions, machine, PROBE, _flags()]
     return cached(identity, lambda: _compile(source, functions))
 
 
 def _compile(source: Source, functions: Sequence[str]) -> Compiled:
-    defined = scanning.definitions(source.text)
+    defined = scanning.definitions(_preprocessed(source))
     names = {f: scanning.parameter_names(defined[f]) for f in functions if f in defined}
     probes = "".join(_probe(f, defined[f], parameters) for f, parameters in names.items())
     binary, log = _build(source, f'#line 1 "gpulab_probe"\n{PROBE}{probes}')
@@ -73,12 +76,26 @@ def _compile(source: Source, functions: Sequence[str]) -> Compiled:
     return Compiled(binary, found, {}, diagnostics.warnings_in(log) + (f":{NO_OPENMP}",) * serial)
 
 
+def _defines(source: Source) -> list[str]:
+    return [f"-D{name}={value}" for name, value in source.defines]
+
+
+def _preprocessed(source: Source) -> str:
+    """The source's own lines as the compiler sees them: macros expanded, dead branches gone."""
+    output = _run([*_flags(), *_defines(source), *source.flags, "-E", "-x", "c", "-"], source.text)
+    parts = re.split(r'^# \d+ "([^"]*)".*$', output.stdout, flags=re.MULTILINE)
+    return "".join(
+        text for file, text in zip(parts[1::2], parts[2::2], strict=True) if file == "<stdin>"
+    )
+
+
 def _build(source: Source, appendix: str) -> tuple[bytes | None, str]:
     with tempfile.TemporaryDirectory() as folder:
         text, library = Path(folder, f"{diagnostics.FILE}.c"), Path(folder, "library.so")
         text.write_text(source.text + appendix, encoding="utf-8")
-        defines = [f"-D{name}={value}" for name, value in source.defines]
-        done = _run([*_flags(), *defines, str(text), "-o", str(library), *source.flags, "-lm"])
+        done = _run(
+            [*_flags(), *_defines(source), str(text), "-o", str(library), *source.flags, "-lm"]
+        )
         if "No space left on device" in done.stderr:
             raise UnavailableError(f"The disk that holds {tempfile.gettempdir()} is full.")
         log = done.stderr.replace(f"{folder}/", "")
@@ -89,8 +106,13 @@ def _build(source: Source, appendix: str) -> tuple[bytes | None, str]:
 def _flags() -> list[str]:
     # No -ffast-math: the compiler must add in the order written, which chapter 6 relies on.
     flags = ["-std=gnu11", "-O3", "-fPIC", "-shared", "-Werror=implicit-function-declaration"]
+    flags.append("-fgnu89-inline")  # so that a plain `inline` function links
     flags += [flag for flag in ("-march=native", "-mcpu=native") if _accepts(flag)][:1]
-    flags += ["-fopenmp"] if has_openmp() else ["-fopenmp-simd"] * _accepts("-fopenmp-simd")
+    if has_openmp():
+        flags.append("-fopenmp")
+    else:
+        flags += [f"-I{Path(__file__).with_name('serial')}"]
+        flags += ["-fopenmp-simd"] * _accepts("-fopenmp-simd")
     # Without -Bsymbolic, a function called `read` or `index` would resolve to the C library's.
     return flags + ["-Wl,--no-undefined", "-Wl,-Bsymbolic"] * (sys.platform == "linux")
 

@@ -31,6 +31,7 @@ class Function:
     shared: int = 0  # bytes declared statically
     local: int = 0  # bytes of stack frame
     spills: int = 0  # bytes stored by spills
+    max_threads: int | None = None  # from __launch_bounds__
 
 
 @dataclass(frozen=True)

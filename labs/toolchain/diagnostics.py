@@ -5,7 +5,7 @@ import re
 from gpulab import units
 from gpulab.errors import Finding, SolutionError
 from gpulab.plan.model import Source
-from gpulab.toolchain.scanning import overridden_macros
+from gpulab.toolchain.scanning import overridden_macros, own_includes
 
 FILE = "source"  # the name that every compiler is given for the reader's text
 MAX_ERRORS = 3  # later ones mostly follow from the first
@@ -22,14 +22,14 @@ HINTS = {
         "If this is a macro, #define it in the source or pass it with module.define(...)."
     ),
     r'identifier "(__)?half2?" is undefined': "Add #include <cuda_fp16.h>.",
-    r'overloaded function "(ceil|floor)"': (
-        "Integer division has already rounded down. To round up, write (a + b - 1) / b."
+    r'must have integral|non-integer type|constant expression has type "(double|float)"': (
+        "If a macro from the launcher stands here, is it a float? Pass int(...)."
     ),
     r"must have a constant value": (
         "A static array's size must be known when compiling. Use a macro, or `extern __shared__` "
         "with shared_mem= in the launch."
     ),
-    r"<<<|cuda(Malloc|Memcpy|Free|DeviceSync)|host(__)? function": (
+    r"<<<|cuda(Malloc|Memcpy|Free|DeviceSync)|host function": (
         "Only device code goes here. Allocation and launches belong in the Python launcher."
     ),
     r"could not open source file|cannot open source file": (
@@ -91,7 +91,8 @@ def unplaced_error(log: str) -> Finding:
     return Finding("compile", "The source does not compile:\n" + "\n".join(lines[:8]))
 
 
-def refuse_overridden_macros(source: Source) -> None:
+def refuse_hidden_changes(source: Source) -> None:
+    """Nothing but the text and the launcher's macros may decide what is compiled."""
     findings = [
         Finding(
             "compile",
@@ -101,6 +102,16 @@ def refuse_overridden_macros(source: Source) -> None:
             (line,),
         )
         for name, line in overridden_macros(source)
+    ]
+    findings += [
+        Finding(
+            "compile",
+            f"A source must be complete in itself, so that a measurement belongs to one text, but "
+            f"{locate(source, line)} includes a file of your own.{quote(source, line)}\n"
+            "Paste it in. If it is a library's header, write its name in <angle brackets>.",
+            (line,),
+        )
+        for line in own_includes(source.text)
     ]
     if findings:
         raise SolutionError(*findings)

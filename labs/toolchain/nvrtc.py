@@ -14,12 +14,10 @@ from gpulab.toolchain import diagnostics, scanning
 from gpulab.toolchain.compiled import Compiled, Constant, Function, Parameter, cached, dtype_name
 
 PROBE = Path(__file__).with_name("probe.cuh").read_text()
-HOST_HEADER = Path(__file__).with_name("host_headers.cuh").read_text()
-HOST_HEADERS = [
-    name
-    for stem in ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib")
-    for name in (f"{stem}.h", f"c{stem}")
-]
+PRELUDE = Path(__file__).with_name("prelude.cuh").read_text()
+# NVRTC lacks these, and the prelude stands in for them, so including one does nothing.
+C_HEADERS = ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")
+HOST_HEADERS = [*(f"{h}.h" for h in C_HEADERS), *(f"c{h}" for h in C_HEADERS), "algorithm"]
 
 
 @cache
@@ -44,26 +42,30 @@ def version() -> tuple[int, int]:
 def compile_cuda(
     source: Source, arch: int, kernels: Sequence[str] = (), constants: Sequence[str] = ()
 ) -> Compiled:
-    diagnostics.refuse_overridden_macros(source)
+    diagnostics.refuse_hidden_changes(source)
     if arch not in library().getSupportedArchs():
         wanted = 12 if arch < 75 else 13
         raise UnavailableError(
             f"NVRTC {version()[0]}.{version()[1]} cannot compile for sm_{arch}. "
             f"Run `make install CUDA={wanted}`."
         )
-    options = _options(source, arch)
-    identity = [source.text, options, kernels, constants, version(), PROBE, HOST_HEADER]
+    options = _options(arch)
+    identity = [_unit(source), options, kernels, constants, version(), PROBE]
     return cached(identity, lambda: _compile(source, options, kernels, constants))
 
 
-def _options(source: Source, arch: int) -> list[str]:
+def _unit(source: Source) -> str:
+    """Macros go here and not in options, where a name such as T would break NVRTC's own header."""
+    macros = "".join(f"#define {name} {value}\n" for name, value in source.defines)
+    return f'#line 1 "prelude"\n{PRELUDE}{macros}#line 1 "{diagnostics.FILE}"\n{source.text}'
+
+
+def _options(arch: int) -> list[str]:
     # -default-device lets plain helpers and constants stand beside the kernels.
     options = [f"-arch=sm_{arch}", "-std=c++17", "-lineinfo", "-default-device", "-Xptxas=-v"]
     if version() >= (12, 9):
         options.append("--no-cache")  # a hit in NVRTC's own cache would omit the register report
-    return (
-        options + [f"-I{f}" for f in _header_folders()] + [f"-D{n}={v}" for n, v in source.defines]
-    )
+    return options + [f"-I{folder}" for folder in _header_folders()]
 
 
 @cache
@@ -80,7 +82,7 @@ def _compile(
     probes = {name: f"&gpulab_probe<decltype(gpulab_parameters(&{name}))>" for name in kernels}
     probes |= {name: f"&gpulab_probe<gpulab_variable<decltype({name})>>" for name in constants}
     expressions = [f"&{name}" for name in probes] + list(probes.values())
-    text = f'{source.text}#line 1 "gpulab_probe"\n{PROBE}'
+    text = f'{_unit(source)}#line 1 "gpulab_probe"\n{PROBE}'
     binary, log, lowered = _run(text, options, expressions)
     if binary is None:
         raise SolutionError(*_explain(source, options, kernels, constants, log))
@@ -106,9 +108,7 @@ def _run(
 ) -> tuple[bytes | None, str, dict[str, str]]:
     nvrtc = library()
     names = [name.encode() for name in HOST_HEADERS]
-    program = nvrtc.createProgram(
-        text, diagnostics.FILE, [HOST_HEADER.encode()] * len(names), names
-    )
+    program = nvrtc.createProgram(text, diagnostics.FILE, [b"\n"] * len(names), names)
     try:
         for expression in expressions:
             nvrtc.addNameExpression(program, expression)
@@ -117,8 +117,10 @@ def _run(
         except nvrtc.NVRTCError:
             return None, nvrtc.getProgramLog(program), {}
         lowered = {e: nvrtc.getLoweredName(program, e) for e in expressions}
+        # Only the PTX tells of __launch_bounds__, so it joins the report.
+        report = nvrtc.getProgramLog(program) + nvrtc.getPTX(program).decode(errors="replace")
         # CuPy drops the cubin's last byte, a zero, taking it for a terminator.
-        return nvrtc.getCUBIN(program) + b"\0", nvrtc.getProgramLog(program), lowered
+        return nvrtc.getCUBIN(program) + b"\0", report, lowered
     finally:
         nvrtc.destroyProgram(program)
 
@@ -127,7 +129,7 @@ def _explain(
     source: Source, options: list[str], kernels: Sequence[str], constants: Sequence[str], log: str
 ) -> list[Finding]:
     """Errors in the text itself come first: a missing brace would otherwise blame the probe."""
-    binary, own_log, _ = _run(source.text, options, [])
+    binary, own_log, _ = _run(_unit(source), options, [])
     if binary is None:
         ending = re.search(r"At end of source: error: (.*)", own_log)
         last = f"\n{diagnostics.FILE}({source.text.count(chr(10))}): error: "
@@ -137,7 +139,7 @@ def _explain(
         return in_templates
     known = scanning.kernel_names(source.text)
     for name in [*kernels, *constants]:
-        if _run(source.text, options, [f"&{name}"])[0] is None and "ptxas" not in log:
+        if _run(_unit(source), options, [f"&{name}"])[0] is None and "ptxas" not in log:
             return [Finding("compile", _unknown_name(name, known, name in kernels))]
     return [diagnostics.unplaced_error(log)]
 
@@ -148,7 +150,9 @@ def _unknown_name(name: str, known: list[str], is_kernel: bool) -> str:
     if _plain(name) in known:
         return (
             f"{name} does not name one kernel. For a template, give its arguments: "
-            f'module["{_plain(name)}<...>"]. Overloaded kernels need names of their own.'
+            f'module["{_plain(name)}<...>"]. For a kernel in a namespace, give that: '
+            f'module["space::{_plain(name)}"]. '
+            "Overloaded kernels need names of their own."
         )
     close = difflib.get_close_matches(name, known, n=1)
     has = f"its kernels are {units.listing(known)}" if known else "it has no __global__ function"
@@ -178,4 +182,6 @@ def _resources(log: str, symbol: str) -> dict[str, int]:
         "local": r"(\d+) bytes stack frame",
         "spills": r"(\d+) bytes spill stores",
     }
-    return {k: int(m[1]) for k, pattern in patterns.items() if (m := re.search(pattern, report))}
+    found = {k: int(m[1]) for k, pattern in patterns.items() if (m := re.search(pattern, report))}
+    bounds = re.search(rf"\.entry {re.escape(symbol)}\([^{{]*\.maxntid (\d+)", log)
+    return found | {"max_threads": int(bounds[1])} if bounds else found

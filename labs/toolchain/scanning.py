@@ -5,6 +5,9 @@ import re
 from gpulab.plan.model import Source
 
 COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+OWN_INCLUDE = re.compile(
+    r'\s*#\s*include\s*(<[./]|"(?!(cuda_\w+|device_launch_parameters|mma|math|std\w+)\.h"))'
+)
 ATTRIBUTE = r"__\w+__\s*\((?:[^()]|\([^()]*\))*\)"
 PARAMETER_LIST = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 
@@ -32,6 +35,16 @@ def parameter_names(listed: str) -> list[str]:
     flat = re.sub(r"\[[^\]]*\]|<[^<>]*>|\([^()]*\)", " ", flat)
     flat = re.sub(r"=[^,]*", " ", flat)
     return [(re.findall(r"\w+", part) or ["?"])[-1] for part in flat.split(",")]
+
+
+def own_includes(text: str) -> list[int]:
+    """The lines that include a file by quotes or by a path, other than CUDA's own headers."""
+    live = zip(text.split("\n"), code_only(text).split("\n"), strict=False)
+    return [
+        number
+        for number, (line, code) in enumerate(live, start=1)
+        if "include" in code and OWN_INCLUDE.match(line)
+    ]
 
 
 def overridden_macros(source: Source) -> list[tuple[str, int]]:

@@ -1,6 +1,8 @@
 """The whole network on the test images, with a solution as its two convolutions."""
 
+import math
 import time
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +10,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab import units
+from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.problem import MEAN_SQUARE, Problem
+from gpulab.errors import Finding, Kind, SolutionError
 from gpulab.network import dataset, stages
 from gpulab.network.weights import Weights, load_weights
 from gpulab.worker import channel
 from gpulab.worker.task import Case, Task
+from gpulab.worker.verify.comparison import compare
+from gpulab.worker.verify.damage import stray_writes
+from gpulab.worker.verify.description import describe
+from gpulab.worker.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class OnRealData(Convolution):
+    gain: float = 1.0  # how much larger its outputs are than those of a check's inputs
+
+    @property
+    def scale(self) -> float:
+        return super().scale * self.gain
 
 
 class SolutionNetwork:
-    def __init__(self, task: Task, weights: Weights, warm_up: bool) -> None:
-        self._task, self._weights, self._warm_up = task, weights, warm_up
+    """Unless it is being traced, it verifies a sample of each layer's output."""
+
+    def __init__(self, task: Task, weights: Weights, traced: bool) -> None:
+        self._task, self._weights, self._traced = task, weights, traced
         self._gpu_memory = 0
+        self._verified: set[Problem] = set()
+        self.findings: list[Finding] = []
 
     def __call__(self, images: NDArray[np.uint8]) -> tuple[NDArray[Any], list[float]]:
         """The predicted labels, and each convolution's seconds."""
@@ -37,14 +59,18 @@ class SolutionNetwork:
             workspace.array(2)[...] = backend.xp.asarray(k)
             doing = f"running {runner.name} on {case.problem.describe()}"
             channel.running(doing, 2 * case.limit)
-            for _ in range(1 + self._warm_up):
-                # Clearing y also has the system map its pages, which is no part of the op time.
-                backend.complete(lambda: workspace.array(0).fill(0), doing)
+            warm_up = bool(self._task.device) and not self._traced
+            for _ in range(1 + warm_up):
+                # Filling y also has the system map its pages, which is no part of the op time.
+                backend.complete(lambda: None if self._traced else workspace.poison(), doing)
                 start = time.perf_counter()
                 backend.complete(runner.run, doing)
                 seconds = time.perf_counter() - start
             channel.running(f"finishing {case.label}", channel.SET_UP_LIMIT)
-            output = follow(backend.xp, workspace.array(0))
+            if not (self._traced or self.findings or case.problem in self._verified):
+                self._verify(case, workspace)
+            with np.errstate(invalid="ignore"):
+                output = follow(backend.xp, workspace.array(0))
             backend.complete(lambda: None, doing)
             if self._task.device:
                 held = sum(b.nbytes for b in workspace.buffers if b.memory == "device")
@@ -52,11 +78,25 @@ class SolutionNetwork:
                 self._gpu_memory = max(self._gpu_memory, held)
         return output, seconds
 
+    def _verify(self, case: Case, workspace: Workspace) -> None:
+        """Rounding is for the accuracy to judge; this finds outputs that are simply wrong."""
+        self._verified.add(case.problem)
+        ends = [range(b, b + 1) for b in sorted({0, workspace.buffers[0].shape[0] - 1})]
+        x = np.concatenate([workspace.read("x", end) for end in ends])
+        k = workspace.read("k", range(workspace.buffers[2].shape[0]))
+        gain = math.sqrt(np.mean(x**2) * np.mean(k**2)) / MEAN_SQUARE
+        self.findings += stray_writes(workspace, case)
+        comparison = compare(OnRealData(**asdict(case.problem), gain=gain or 1), workspace, ends)
+        if not comparison.roughly_right:
+            kind: Kind = "unwritten" if comparison.unwritten.any() else "wrong-output"
+            advice = f"So {case.label} has no op time. gpulab.check finds the likely cause."
+            self.findings.append(Finding(kind, f"{describe(comparison)}\n{advice}"))
+
     def gpu_memory(self) -> int:
         return self._gpu_memory
 
 
-def infer(request: dict[str, Any], result: dict[str, Any], warm_up: bool) -> None:
+def infer(request: dict[str, Any], result: dict[str, Any], traced: bool) -> None:
     """Batch by batch, until the images or the allowed seconds are used up."""
     channel.preparing("loading the images and the weights")
     weights = load_weights(request["weights"] and Path(request["weights"]))
@@ -66,9 +106,9 @@ def infer(request: dict[str, Any], result: dict[str, Any], warm_up: bool) -> Non
     if "peer" in request:
         from gpulab.worker.peers import TorchNetwork
 
-        network = TorchNetwork(weights, on_gpu, warm_up and on_gpu)
+        network = TorchNetwork(weights, on_gpu, warm_up=on_gpu and not traced)
     else:
-        network = SolutionNetwork(Task(request, result), weights, warm_up and on_gpu)
+        network = SolutionNetwork(Task(request, result), weights, traced)
     done, correct, op_times, start = 0, 0, np.zeros(2), time.monotonic()
     while done < len(images) and not (done and time.monotonic() - start > request["seconds"]):
         channel.preparing("classifying", f"{done:,} of {units.count(len(images), 'image')} done")
@@ -85,3 +125,5 @@ def infer(request: dict[str, Any], result: dict[str, Any], warm_up: bool) -> Non
         op_times=op_times.tolist(),
         gpu_memory=network.gpu_memory(),
     )
+    if findings := getattr(network, "findings", None):
+        raise SolutionError(*findings)

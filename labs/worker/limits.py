@@ -48,6 +48,11 @@ def _resource_problem(launch: Launch, function: Function, device: Device) -> str
             f"it asks for {shared:,} bytes of shared memory a block; the limit on the "
             f"{device.name} is {device.shared_per_block:,}."
         )
+    if function.max_threads and threads > function.max_threads:
+        return (
+            f"a block of {launch.block} has {threads:,} threads; its __launch_bounds__ set the "
+            f"limit at {function.max_threads:,}."
+        )
     most = warps_that_fit(device, function.registers) * gpu.WARP
     if threads > most:
         return (

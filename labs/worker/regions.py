@@ -1,14 +1,18 @@
 """A region is a stretch of memory that the harness can fill and inspect, wherever it is."""
 
+import contextlib
 import ctypes
 import mmap
 import zlib
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpulab.machine import cpu
 
 LARGE = 64 * 2**20  # bytes; the host treats anything larger in bulk
 CHUNK = 2**20  # words
@@ -65,12 +69,19 @@ class HostRegion(Region):
         self.array("uint32").fill(word)
 
     def randomise(self, dtype: str, seed: int) -> None:
-        values, generator = self.array(dtype), np.random.Generator(np.random.SFC64(seed))
-        for start in range(0, values.size, CHUNK):
+        values = self.array(dtype)
+
+        def draw(start: int) -> None:
             chunk = values[start : start + CHUNK]
-            generator.random(dtype=chunk.dtype, out=chunk)
+            np.random.Generator(np.random.SFC64([seed, start])).random(dtype=chunk.dtype, out=chunk)
             chunk *= 2
             chunk -= 1
+
+        if values.size <= CHUNK:
+            draw(0)
+            return
+        with ThreadPoolExecutor(cpu.cores()) as pool:
+            list(pool.map(draw, range(0, values.size, CHUNK)))
 
     def refresh(self, dtype: str, seed: int) -> None:
         # Drawing gigabytes again would take ten times as long as the work being timed.
@@ -105,6 +116,8 @@ class HostAllocation:
             self._pages = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
         except (OSError, OverflowError):
             raise MemoryError from None
+        with contextlib.suppress(AttributeError, OSError):  # as NumPy does for its large arrays
+            self._pages.madvise(mmap.MADV_HUGEPAGE)
         address = ctypes.addressof(ctypes.c_char.from_buffer(self._pages))
         self.region: Region = HostRegion(address, nbytes)
 

@@ -55,8 +55,10 @@ class Trial:
         channel.running(f"comparing the output for {self.case.label}", channel.SET_UP_LIMIT)
         findings = stray_writes(self.workspace, self.case) + changed_inputs(self.workspace, before)
         comparison = compare(self.case.problem, self.workspace)
+        # A library may choose an algorithm that rounds more. Its error is reported, not refused.
+        right = comparison.roughly_right if self.runner.setting else comparison.passed
         # Once an input has changed, the reference computed from it means nothing.
-        if not comparison.passed and not any(f.kind == "input-modified" for f in findings):
+        if not right and not any(f.kind == "input-modified" for f in findings):
             findings.append(self._diagnose(comparison))
         if findings:
             raise SolutionError(*findings)

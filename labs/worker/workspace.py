@@ -14,9 +14,17 @@ from gpulab.plan.model import Buffer, Memory, View
 from gpulab.worker.regions import Region
 
 GUARD = 256 * 1024  # bytes: more than one image of either course layer
-# Both are NaN as half, float and double, and neither is the NaN that a GPU's arithmetic makes.
-UNWRITTEN = 0xFFFFFFFF
-FORBIDDEN = 0x7FFB7FFB
+
+
+def poison_word(buffer: Buffer, guard_of: int | None = None) -> int:
+    """What a buffer starts as or, given its index, what its guard bands hold.
+
+    Each is a NaN of its own, so that copying poison from one place to another shows. They are
+    signalling NaNs, which any arithmetic changes, so that adding to poison shows too.
+    """
+    tag = (buffer.role == "scratch") if guard_of is None else 2 + guard_of % 1000
+    high = 0x7FF1 if buffer.dtype == "float64" else 0x7FA0
+    return high << 16 | 0x7C01 + tag  # both halves are also NaN in half precision
 
 
 class Allocation(Protocol):
@@ -78,12 +86,11 @@ class Workspace:
 
     def poison(self, spared: str | None = None) -> None:
         """Make NaN of all that must not be read. What is `spared` gets zeros, to test a guess."""
-        words = {"output": UNWRITTEN, "scratch": FORBIDDEN}
-        for buffer, region, guards in zip(self.buffers, self.regions, self.guards, strict=True):
-            if buffer.role in words:
-                region.fill(0 if spared == buffer.role else words[buffer.role])
-            for guard in guards:
-                guard.fill(0 if spared == f"around {buffer.name}" else FORBIDDEN)
+        for index, buffer in enumerate(self.buffers):
+            if buffer.role != "input":
+                self.regions[index].fill(0 if spared == buffer.role else poison_word(buffer))
+            for guard in self.guards[index]:
+                guard.fill(0 if spared == f"around {buffer.name}" else poison_word(buffer, index))
 
     def checksums(self) -> dict[str, int]:
         pairs = zip(self.buffers, self.regions, strict=True)

@@ -4,6 +4,7 @@ import pytest
 
 import gpulab
 from gpulab.cells import python_work
+from gpulab.cells.solution import resolve
 from gpulab.cells.sync import reference_cells, synchronise
 from gpulab.measure.subject import Subject
 
@@ -34,6 +35,8 @@ def digest(solution):
     "cells",
     [
         [C_CELL, LAUNCHER],
+        [C_CELL.replace(" --lab cpu", ""), LAUNCHER.replace("# lab: cpu", "#Lab: CPU (mine)")],
+        [C_CELL, LAUNCHER + "\n%time 1", "# lab: cpu\ndef forward_fast(): pass"],
         [LAUNCHER, "print(1 / 0)", C_CELL, C_CELL],
         ["\n" + C_CELL.replace("\n", "\r\n"), LAUNCHER.replace("\n", "\r\n")],
     ],
@@ -73,6 +76,17 @@ def test_copies_and_truncated_notebooks_are_named(save):
     copy.unlink()
     first.write_text(first.read_text()[:40])
     assert "chapter.ipynb is truncated" in repr(gpulab.solution("cpu"))
+
+
+def test_each_file_gets_its_own_helpers(tmp_path):
+    for name in "pq":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "helper.py").write_text(f"def forward(): return {name!r}")
+        (tmp_path / name / "mine.py").write_text(
+            "from __future__ import annotations\nimport dataclasses\nfrom helper import forward\n"
+            "@dataclasses.dataclass\nclass Tile:\n    side: int\n"
+        )
+    assert [resolve(tmp_path / name / "mine.py")() for name in "pq"] == ["p", "q"]
 
 
 def test_sync_restores_a_cell(save):

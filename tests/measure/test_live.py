@@ -60,6 +60,23 @@ def test_every_cpu_version_classifies_alike():
         assert row["user"] > 0 and row["memory"] > 2**25
 
 
+def test_a_run_of_wrong_code_has_no_op_times(c_convolution, only_finding):
+    runs = gpulab.run(c_convolution((STORE, STORE.replace("= sum", "+= sum"))), images=3)
+    assert "layer 1 has no op time" in only_finding(runs, "wrong-output") and runs.to_frame().empty
+    assert gpulab.run(c_convolution((STORE, STORE.replace("sum", "sum * 1.001f"))), images=3)
+
+
+def test_a_build_times_each_benchmark_once(monkeypatch):
+    def seconds():
+        return gpulab.benchmark("cpu", images=1).seconds
+
+    first = seconds()
+    monkeypatch.setenv("GPULAB_BUILD_START", "2000-01-01")
+    assert seconds() == first
+    monkeypatch.setenv("GPULAB_BUILD_START", "3000-01-01")
+    assert seconds() != first
+
+
 def test_a_long_run_shrinks_and_says_so(monkeypatch):
     monkeypatch.setenv("GPULAB_CPU_SECONDS", "0.000001")
     runs = gpulab.run("numpy", images=[50, 10_000])

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from gpulab import project
 from gpulab.errors import SolutionError
 from gpulab.plan.model import Source
 from gpulab.toolchain.cc import compile_c
@@ -18,6 +19,18 @@ def test_parameter_types():
         ("x", True, "float64"),
         ("g", False, "float32"),
     ]
+
+
+def test_dead_code_and_inline_functions():
+    text = "#include <stdlib.h>\ninline void f(int n) {}\n#if 0\nvoid f(int a, int b) {}\n#endif\n"
+    assert [p.name for p in compile_c(Source("c", text), ["f"]).functions["f"].parameters] == ["n"]
+
+
+def test_a_changed_header_is_never_served_from_the_cache(tmp_path):
+    source = Source("c", "#include <mine.h>\nvoid f(REAL a) {}\n", flags=(f"-I{tmp_path}",))
+    for real, dtype in (("float", "float32"), ("double", "float64")):
+        (tmp_path / "mine.h").write_text(f"#define REAL {real}\n")
+        assert compile_c(source, ["f"]).functions["f"].parameters[0].dtype == dtype
 
 
 @pytest.mark.parametrize(
@@ -45,7 +58,14 @@ def test_without_openmp_parallel_code_runs_serially_and_says_so(tmp_path):
     compiler = tmp_path / "cc-without-openmp"
     compiler.write_text('#!/bin/sh\nfor a; do [ "$a" = -fopenmp ] && exit 1; done\nexec cc "$@"\n')
     compiler.chmod(0o755)
-    done = check_with(str(compiler), "sum-threads")
+    solution = tmp_path / "mine.py"
+    text = (project.kernels_folder() / "sum_threads.c").read_text()
+    text = "#include <omp.h>\n" + text.replace("= running;", "= running * omp_get_max_threads();")
+    solution.write_text(
+        f"# lab: sum-threads\nimport gpulab\n"
+        f"def forward(total, x): gpulab.c({text!r}).sum(total, x, x.size)\n"
+    )
+    done = check_with(str(compiler), solution)
     assert done.returncode == 0 and "no OpenMP" in done.stdout
 
 

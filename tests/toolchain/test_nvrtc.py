@@ -41,9 +41,32 @@ def test_types_come_from_the_compiler_and_names_from_the_text():
         ("n", False, "uint64", 8),
         ("flag", False, "uint8", 1),
     ]
+    assert kernel.max_threads == 256 and compiled.functions["g"].max_threads is None
     assert kernel.shared == 64 and kernel.registers > 0 and kernel.spills == 0
     assert compiled.functions["g"].parameters == ()
     assert compiled.constants["weights"].nbytes == 120
+
+
+def test_what_nvcc_accepts_compiles():
+    text = """#include "cuda_runtime.h"
+    #include <cmath>
+    #include <cooperative_groups.h>
+    #include <cuda_fp16.h>
+    #include <mma.h>
+    #include <string.h>
+    using namespace std;
+    __host__ int blocks(int n) { return ceil(n / 16.0); }
+    __host__ __device__ uint32_t both(uint n) { return n; }
+    __global__ void f(float* y, std::size_t n, int K) {
+      y[both(n)] = std::ceil(y[0]) + pow(K, 2) + ceil(K / 2) + std::min(K, 1) + min(y[1], INFINITY);
+    }\n"""
+    assert len(compile_cuda(Source("cuda", text), 75, ["f"]).functions["f"].parameters) == 3
+
+
+def test_any_name_can_be_a_macro():
+    text = "__global__ void f(int* y) { *y = T + size + type + x; }\n"
+    source = Source("cuda", text, tuple((name, "1") for name in ("T", "size", "type", "x")))
+    assert compile_cuda(source, 75, ["f"]).functions["f"].registers > 0
 
 
 def test_spills_are_reported():
@@ -70,7 +93,9 @@ def test_an_error_points_at_its_line_in_a_file_and_in_a_cell():
         ("__global__ void convolve() {}\n", "convolv", "Did you mean convolve?"),
         ("template <int N> __global__ void f() {}\n", "f", 'module["f<...>"]'),
         ("template <int N> __global__ void f() { int a[N]; }\n", "f<-1>", "at line 1"),
-        ("__global__ void f(int* n) { *n = ceil(*n / 16); }\n", "f", "(a + b - 1) / b"),
+        ("namespace a { __global__ void f() {} }\n", "f", 'module["space::f"]'),
+        ("__global__ void f() { __shared__ int a[17.0]; }\n", "f", "Pass int(...)"),
+        ('#include "mine.h"\n__global__ void f() {}\n', "f", "a file of your own"),
         ("__global__ void f() {}\nvoid g() { f<<<1, 1>>>(); }\n", "f", "Python launcher"),
         ("__constant__ int c[20000];\n__global__ void f(int* y) { *y = c[*y]; }\n", "f", "64 KiB"),
         (

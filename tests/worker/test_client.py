@@ -1,9 +1,7 @@
 """Whatever the code does, it costs only the worker."""
 
-import _thread
 import subprocess
 import sys
-import threading
 import time
 
 import numpy as np
@@ -64,8 +62,8 @@ def test_scratch_that_cannot_fit(c_convolution, only_finding):
     assert "Out of memory" in only_finding(gpulab.check(forward), "crash")
 
 
-def test_an_interrupt(c_convolution):
-    threading.Timer(1, _thread.interrupt_main).start()
+def test_an_interrupt(c_convolution, interrupt_after):
+    interrupt_after(1)
     with pytest.raises(KeyboardInterrupt):
         gpulab.check(c_convolution((START, START + ENDLESS)))
     assert not any("gpulab.worker" in child.cmdline() for child in psutil.Process().children())

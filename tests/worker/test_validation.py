@@ -16,7 +16,8 @@ MODULE = gpulab.cuda("""
 __constant__ float weights[8];
 __global__ void f(float* out, int count, float gain) {}
 __global__ void wide(float4* vectors) {}
-__global__ void __launch_bounds__(256, 1) hungry(volatile float* y) {
+__global__ void __launch_bounds__(128) bounded() {}
+__global__ void hungry(volatile float* y) {
   float held[100];
 #pragma unroll
   for (int i = 0; i < 100; i++) held[i] = y[i];
@@ -90,6 +91,10 @@ def test_an_impossible_launch_is_refused_with_the_limit(grid, block, more, words
 
 def test_registers_limit_the_block():
     assert "registers a thread" in refusal(lambda y, x, k: MODULE.hungry(1, 1024, (y,)), "launch")
+
+
+def test_launch_bounds_limit_the_block():
+    assert "limit at 128" in refusal(lambda y, x, k: MODULE.bounded(1, 256, ()), "launch")
 
 
 def test_scratch_beyond_the_gpu_or_the_budget():

@@ -25,7 +25,12 @@ STORE = "y[((b * M + m) * H_out + h) * W_out + w] = sum;"
         ("int c = 0", "int c = C - 1", "wrong-output", ["only the last channel"]),
         (STORE, STORE.replace("h) * W_out + w", "w) * W_out + h"), "wrong-output", ["swapped"]),
         (LOAD, LOAD.replace("p) * W", "p) * H"), "wrong-output", ["not square"]),
-        (STORE, STORE.replace("= sum", "+= sum"), "wrong-output", ["does not start at zero"]),
+        (
+            STORE,
+            STORE.replace("= sum", "+= sum"),
+            "wrong-output",
+            ["are wrong.", "does not start at zero"],
+        ),
         (STORE, STORE.replace("sum", "sum * 1.0001f"), "wrong-output", ["precision"]),
         (STORE, STORE.replace("sum", "w == 2 ? sum / 0 * 0 : sum"), "wrong-output", ["NaN"]),
         (LOAD, f"({LOAD} + 0 * x[-1])", "out-of-bounds", ["a read outside x"]),
@@ -37,6 +42,17 @@ STORE = "y[((b * M + m) * H_out + h) * W_out + w] = sum;"
 def test_each_usual_mistake_is_located(c_convolution, only_finding, old, new, kind, words):
     message = only_finding(gpulab.check(c_convolution((old, new))), kind)
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize("loop", ["b < B", "m < M", "h < H_out", "w < W_out"])
+def test_poison_carried_from_one_guard_to_another_is_a_stray_write(c_convolution, loop):
+    result = gpulab.check(c_convolution((loop, loop.replace("<", "<="))))
+    assert not result and result.findings[0].kind == "out-of-bounds"
+
+
+def test_adding_to_a_guard_is_a_stray_write(c_convolution, only_finding):
+    result = gpulab.check(c_convolution((STORE, STORE + "y[-1] += 1;")))
+    assert "index -1" in only_finding(result, "out-of-bounds")
 
 
 def test_the_error_map_shows_the_pixels(c_convolution):

@@ -1,6 +1,5 @@
 """Running plans on the GPU."""
 
-import math
 import struct
 import time
 from collections import defaultdict
@@ -8,7 +7,6 @@ from functools import cached_property, partial
 
 import cupy
 
-from gpulab.errors import fault
 from gpulab.machine.gpu import DEFAULT_SHARED, Device
 from gpulab.plan.model import Call, Copy, Launch, Memory, Record, SetConstant, Step, Zero
 from gpulab.toolchain.compiled import Compiled
@@ -51,9 +49,9 @@ class GpuBackend(Backend):
             if program.plan.sources[index].language == "cuda"
         }
         launches = [step for step in program.plan.steps if isinstance(step, Launch)]
-        distinct = {(s.source, s.name, s.block, s.shared_mem): s for s in launches}
+        distinct = {(s.source, s.name, s.shared_mem): s for s in launches}
         for launch in sorted(distinct.values(), key=lambda s: s.shared_mem):
-            _configure(launch, modules[launch.source])
+            _allow_shared_memory(launch, modules[launch.source])
         return [
             self._action(step, program.arguments.get(index, []), program, modules, workspace)
             for index, step in enumerate(program.plan.steps)
@@ -129,15 +127,7 @@ class GpuBackend(Backend):
         return times[1:]  # the first wakes an idle GPU
 
 
-def _configure(launch: Launch, module: LoadedModule) -> None:
-    kernel, threads = module.kernels[launch.name], math.prod(launch.block)
-    most = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel)
-    if threads > most:
-        raise fault(
-            "launch",
-            f"{launch.name} cannot be launched: a block of {launch.block} has {threads:,} threads; "
-            f"its __launch_bounds__ set the limit at {most:,}.",
-        )
+def _allow_shared_memory(launch: Launch, module: LoadedModule) -> None:
     if launch.shared_mem + module.compiled.functions[launch.name].shared > DEFAULT_SHARED:
         attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        driver.funcSetAttribute(kernel, attribute, launch.shared_mem)
+        driver.funcSetAttribute(module.kernels[launch.name], attribute, launch.shared_mem)

@@ -14,7 +14,7 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
     tracer = Tracer()
     if request["whole_program"]:
         with tracer.tracing("whole program"):
-            infer(request, result, warm_up=False)
+            infer(request, result, traced=True)
     else:
         _profile_cases(Task(request, result), tracer, result)
     channel.preparing("summarising the trace")

@@ -10,7 +10,7 @@ from gpulab.worker.inference import infer
 
 
 def run(request: dict[str, Any], result: dict[str, Any]) -> None:
-    infer(request, result, warm_up=True)
+    infer(request, result, traced=False)
     usage = resource.getrusage(resource.RUSAGE_SELF)
     result.update(user=usage.ru_utime, system=usage.ru_stime, memory=_peak_memory(usage.ru_maxrss))
 

@@ -15,15 +15,13 @@ from gpulab.worker.workspace import Workspace
 # again(spared): the same inputs once more, with zeros in place of the named poison.
 Again = Callable[[str | None], Comparison]
 
-ROUNDING = 0.05  # of a typical output: more than any number format explains
-
 
 def likely_cause(
     comparison: Comparison, workspace: Workspace, plan: Plan, again: Again
 ) -> tuple[Kind, str]:
     if not np.isfinite(comparison.got).all():
         return _not_a_number(comparison, workspace, plan, again)
-    if comparison.errors.max() < ROUNDING and comparison.wrong.mean() > 0.1:
+    if comparison.roughly_right and comparison.wrong.mean() > 0.1:
         return "wrong-output", (
             f"precision. The values are close, with a relative error of "
             f"{comparison.relative_error:.1e}, but this lab allows "

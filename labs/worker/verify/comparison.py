@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.catalog.problem import Problem, Values
-from gpulab.worker.workspace import UNWRITTEN, Workspace
+from gpulab.worker.workspace import Workspace, poison_word
 
 IN_FULL = 1_000_000  # elements; a larger output is scanned whole, but compared in samples
 SAMPLES = 10
 SAMPLE_ELEMENTS = 4_096
+ROUNDING = 0.05  # of a typical output: more than any number format explains
 EXPONENT = 0x7F800000  # all set in a float32 NaN or infinity
 
 Mask = NDArray[np.bool_]
@@ -53,6 +54,11 @@ class Comparison:
         return not self.wrong.any()
 
     @property
+    def roughly_right(self) -> bool:
+        """Whether rounding, in some number format, could explain every difference."""
+        return bool(self.errors.max() < ROUNDING)
+
+    @property
     def relative_error(self) -> float:
         return float(np.linalg.norm(self.got - self.expected) / np.linalg.norm(self.expected))
 
@@ -64,7 +70,8 @@ def compare(problem: Problem, workspace: Workspace, spans: list[range] | None = 
     expected = np.concatenate([problem.expected(workspace.read, span) for span in spans])
     with np.errstate(invalid="ignore"):  # poison that was copied out is a signalling NaN
         got = raw.astype(np.float64)
-    return Comparison(problem, spans, got, expected, np.asarray((words == UNWRITTEN).all(axis=-1)))
+    unwritten = np.asarray((words == poison_word(workspace.buffers[0])).all(axis=-1))
+    return Comparison(problem, spans, got, expected, unwritten)
 
 
 def _spans(workspace: Workspace) -> list[range]:

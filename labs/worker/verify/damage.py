@@ -6,7 +6,7 @@ from gpulab import units
 from gpulab.errors import Finding
 from gpulab.plan.model import View
 from gpulab.worker.task import Case
-from gpulab.worker.workspace import FORBIDDEN, GUARD, Workspace
+from gpulab.worker.workspace import GUARD, Workspace, poison_word
 
 
 def stray_writes(workspace: Workspace, case: Case) -> list[Finding]:
@@ -16,7 +16,7 @@ def stray_writes(workspace: Workspace, case: Case) -> list[Finding]:
         itemsize = np.dtype(buffer.dtype).itemsize
         size = buffer.nbytes // itemsize
         for guard, start, side in ((below, -GUARD, "before"), (above, buffer.nbytes, "past")):
-            hits = guard.find(0xFFFFFFFF, FORBIDDEN, equal=False)
+            hits = guard.find(0xFFFFFFFF, poison_word(buffer, index), equal=False)
             if not hits.total:
                 continue
             first, last = ((start + 4 * word) // itemsize for word in (hits.first, hits.last))

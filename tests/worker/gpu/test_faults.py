@@ -1,12 +1,10 @@
 """What goes wrong on a real GPU. Every kernel here ends by itself."""
 
-import _thread
-import threading
-
 import numpy as np
 import pytest
 
 import gpulab
+from gpulab import project
 
 pytestmark = pytest.mark.gpu
 
@@ -31,9 +29,9 @@ def test_a_kernel_that_overruns_is_stopped(cuda_convolution, only_finding, monke
     assert gpulab.check("naive").passed
 
 
-def test_an_interrupt_costs_only_the_worker(cuda_convolution):
+def test_an_interrupt_costs_only_the_worker(cuda_convolution, interrupt_after):
     slow = cuda_convolution((STORE, SPIN + STORE))
-    threading.Timer(1.5, _thread.interrupt_main).start()
+    interrupt_after(1.5)
     with pytest.raises(KeyboardInterrupt):
         gpulab.check(slow)
     assert gpulab.check("naive").passed
@@ -86,9 +84,28 @@ def test_one_unwritten_element_of_the_full_batch_is_found(cuda_convolution, only
     assert gpulab.benchmark(holed).seconds is None
 
 
-def test_launch_bounds_are_a_limit(cuda_convolution, only_finding):
-    bounded = cuda_convolution(("void conv", "void __launch_bounds__(128) conv"))
-    assert "limit at 128" in only_finding(gpulab.check(bounded), "launch")
+def test_copying_past_the_end_is_found(only_finding):
+    module = gpulab.cuda(
+        "__global__ void f(float* y, float* x) { y[threadIdx.x] = x[threadIdx.x]; }"
+    )
+    result = gpulab.check(lambda y, x: module.f(1, 32, (y, x)), lab="gpu-copy")
+    assert "indices 1 to 31" in only_finding(result, "out-of-bounds")
+
+
+def test_an_index_that_overflows_only_at_full_batch():
+    if gpulab.device().memory < 20 * 2**30:
+        pytest.skip("the whole unrolled batch needs 20 GiB")
+    text = (project.kernels_folder() / "batched.cu").read_text()
+    module = gpulab.cuda(text.replace("b * L * N", "(int)(b * L * N)"))
+
+    def forward(y, x, k):
+        (B, C, H, W), (M, _, K, _) = x.shape, k.shape
+        L, N = C * K * K, y[0, 0].size
+        unrolled = gpulab.empty((B, L, N))
+        module.unroll_images((-(-C * N // 256), 1, B), 256, (unrolled, x, C, H, W, K))
+        module.multiply_each((-(-N // 16), -(-M // 16), B), (16, 16), (y, k, unrolled, M, L, N))
+
+    assert "no longer fits in an int" in gpulab.check(forward).findings[-1].message
 
 
 def test_a_sweep_goes_on_after_a_fault_and_resumes(cuda_convolution):
