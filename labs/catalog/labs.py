@@ -114,9 +114,9 @@ CONVOLUTIONS = (
     _convolution("naive", "Naive kernel"),
     _convolution("shared", "Shared memory"),
     _convolution("constant", "Constant memory"),
-    _convolution("unroll", "Unroll, image by image"),
-    _convolution("batched", "Unroll, batched", scratch_budget=256 * MIB),
-    _convolution("fused", "Unroll, fused", scratch_budget=0),
+    _convolution("unroll", "Unroll by image"),
+    _convolution("batched", "Batched unroll", scratch_budget=256 * MIB),
+    _convolution("fused", "Fused unroll", scratch_budget=0),
     _convolution("coarsened", "Coarsened"),
     _convolution("tuned", "Register tiles", checks=COURSE_CHECKS),
 )

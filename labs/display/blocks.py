@@ -1,5 +1,6 @@
 """The pieces that results are shown with. Each reads as HTML in a notebook and as plain text."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 # Every output carries its style, since notebooks are also opened outside the book.
 STYLE = " ".join(Path(__file__).with_name("style.css").read_text().split())
+NUMBER_AT_END = re.compile(r" (?=\d$)")  # keeps "layer 1" on one line
 LONG_CELL = 32  # characters; a longer table cell may wrap
 
 
@@ -56,7 +58,7 @@ class Table(Block):
         def row(tag: str, cells: Sequence[str]) -> str:
             return "".join(
                 f'<{tag} class="{"words" * (i in self.words)}{" long" * (len(cell) > LONG_CELL)}">'
-                f"{escape(cell)}</{tag}>"
+                f"{NUMBER_AT_END.sub('&nbsp;', escape(cell))}</{tag}>"
                 for i, cell in enumerate(cells)
             )
 

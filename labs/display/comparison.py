@@ -119,7 +119,9 @@ class Comparison(Tabular):
             axes.set_xlabel(f"Both layers, {unit} (logarithmic; left is faster)")
             canvas.plain_log_ticks(axes.xaxis)
         else:
-            axes.set(xlim=(0, max(totals) * 1.12), xlabel=f"{unit} (pale: layer 1; solid: layer 2)")
+            axes.set(
+                xlim=(0, max(totals) * 1.12), xlabel=f"{unit} (each bar is layer 1, then layer 2)"
+            )
         axes.grid(axis="both" if logarithmic else "x")
         return figure
 

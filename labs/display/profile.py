@@ -16,6 +16,16 @@ MOST = 0.9
 SHOWN_ROWS = 8  # beyond these and the 90% set, rows are folded away
 LONG_NAME = 52  # characters; to_frame has the whole names
 TABLES = ("activities", "api_calls", "resources")
+RESOURCES = (
+    ("Threads a block", "threads", ","),
+    ("Registers a thread", "registers", ""),
+    ("Shared bytes a block", "shared", ","),
+    ("Local bytes", "local", ","),
+    ("Spilled bytes", "spills", ","),
+    ("Blocks an SM", "blocks", ""),
+    ("Occupancy", "occupancy", ".0%"),
+    ("Limited by", "limit", ""),
+)
 
 Rows = list[dict[str, Any]]
 
@@ -57,7 +67,7 @@ class Profile(Result):
             *_totals(calls),
             *_ninety(calls, "API"),
         ]
-        blocks += [Text("Timeline", "heading"), timeline(result["timelines"])]
+        blocks += [Text("Timeline", "heading"), timeline(result["timelines"], activities + calls)]
         blocks.append(_busy(result["timelines"]))
         return blocks + _resources(self._table("resources"))
 
@@ -118,12 +128,7 @@ def _busy(timelines: list[dict[str, Any]]) -> Text:
 def _resources(rows: Rows) -> list[Block]:
     if not rows:
         return []
-    cells = [
-        [row["kernel"], row["case"], str(row["threads"]), str(row["registers"])]
-        + [f"{row[column]:,}" for column in ("shared", "local", "spills")]
-        + [str(row["blocks"]), f"{row['occupancy']:.0%}", row["limit"]]
-        for row in rows
-    ]
-    header = ["Kernel", "", "Threads a block", "Registers a thread", "Shared bytes"]
-    header += ["Local bytes", "Spilled bytes", "Blocks an SM", "Occupancy", "Limited by"]
-    return [Text("Resources", "heading"), Table(header, cells, (0, 1, 9))]
+    # A column for each kernel: there are few of them, and a row for each would not fit the page.
+    cells = [[name, *(format(row[key], form) for row in rows)] for name, key, form in RESOURCES]
+    header = ["", *(f"{row['kernel']}, {row['case']}" for row in rows)]
+    return [Text("Resources", "heading"), Table(header, cells)]

@@ -9,7 +9,6 @@ from gpulab.errors import Finding
 from gpulab.measure.outcome import Outcome
 
 COLUMNS = ("images", "asked", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
-OP_TIMES = [f"Op time, layer\N{NO-BREAK SPACE}{number}" for number in (1, 2)]
 
 
 class Runs(Tabular):
@@ -66,7 +65,7 @@ def _images(row: dict[str, Any]) -> str:
 
 
 def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
-    header = ["Images", *OP_TIMES, "Accuracy", "User", "System"]
+    header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
     cells = [
         [_images(row), units.duration(row["layer 1"]), units.duration(row["layer 2"])]
         + [f"{row['accuracy']:.4f}"]

@@ -1,12 +1,13 @@
 """Drawing a trace: one row for each API call and GPU activity that matters."""
 
-from collections import Counter
+from collections import defaultdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gpulab import units
 from gpulab.display import palette
 from gpulab.display.blocks import Plot
+from gpulab.worker.activity import BAR_NAME
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,11 @@ Bars = list[list[Any]]  # kind, name, start and end in nanoseconds, calls
 Lanes = dict[tuple[str, str], list[tuple[int, int]]]
 
 
-def timeline(timelines: list[dict[str, Any]]) -> Plot:
+def timeline(timelines: list[dict[str, Any]], table: list[dict[str, Any]]) -> Plot:
+    """The names with the largest totals in `table` get rows of their own."""
+    totals: dict[str, float] = defaultdict(float)
+    for row in table:
+        totals[row["name"][:BAR_NAME]] += row["total"]
     panels = []
     for section in timelines:
         calls = sum(bar[4] for bar in section["bars"] if bar[0] != "api")
@@ -36,29 +41,29 @@ def timeline(timelines: list[dict[str, Any]]) -> Plot:
                 (f"{title}, close up: a few of its {calls:,} activities", section["close_up"])
             )
     spans = units.listing([f"{t['label']}, {units.duration(t['span'])}" for t in timelines])
-    return Plot(partial(_draw, panels), f"Timeline of API calls, copies and kernels: {spans}.")
+    return Plot(
+        partial(_draw, panels, totals), f"Timeline of API calls, copies and kernels: {spans}."
+    )
 
 
-def _lanes(bars: Bars) -> Lanes:
+def _lanes(bars: Bars, totals: dict[str, float]) -> Lanes:
     lanes: Lanes = {}
     for kind in KINDS:
         own = [bar for bar in bars if bar[0] == kind]
-        totals: Counter[str] = Counter()
-        for _, name, start, end, _ in own:
-            totals[name] += end - start
-        named = [n for n, _ in totals.most_common(ROWS_EACH + (len(totals) == ROWS_EACH + 1))]
-        rest = f"{len(totals) - len(named)} others"
-        for _, name, start, end, _ in sorted(own, key=lambda bar: bar[1] not in named):
+        by_time = sorted({bar[1] for bar in own}, key=lambda name: (-totals[name], name))
+        named = by_time[: ROWS_EACH + (len(by_time) == ROWS_EACH + 1)]
+        rest = f"{len(by_time) - len(named)} others"
+        for _, name, start, end, _ in sorted(own, key=lambda bar: by_time.index(bar[1])):
             lanes.setdefault((kind, name if name in named else rest), []).append((start, end))
     return lanes
 
 
-def _draw(panels: list[tuple[str, Bars]]) -> "Figure":
+def _draw(panels: list[tuple[str, Bars]], totals: dict[str, float]) -> "Figure":
     from matplotlib.patches import Patch
 
     from gpulab.display import canvas
 
-    lanes = [_lanes(bars) for _, bars in panels]
+    lanes = [_lanes(bars, totals) for _, bars in panels]
     figure = canvas.figure(0.3 + sum(0.72 + 0.21 * len(panel) for panel in lanes))
     grid = figure.subplots(len(lanes), squeeze=False, height_ratios=[len(panel) for panel in lanes])
     for axes, (title, _), panel in zip(grid[:, 0], panels, lanes, strict=True):

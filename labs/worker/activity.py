@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 BARS = 400  # a timeline cannot show more than about this many side by side
 CLOSE_UP = 6  # GPU activities at the start of a long timeline that are also kept one by one
+BAR_NAME = 60  # characters
 NANOSECOND = 1e-9
 
 
@@ -99,6 +100,6 @@ def _bars(records: list[Activity], origin: int, gap: int) -> list[list[Any]]:
         if bar and start - bar[3] <= gap and end - start <= gap:
             bar[3], bar[4] = max(bar[3], end), bar[4] + 1
         else:
-            latest[record.name] = [record.kind, short_name(record.name)[:60], start, end, 1]
+            latest[record.name] = [record.kind, short_name(record.name)[:BAR_NAME], start, end, 1]
             bars.append(latest[record.name])
     return bars

@@ -49,7 +49,7 @@ def test_the_roofline_places_only_kernels_from_its_own_gpu(floor):
     elsewhere = benchmark("fused", lambda p: [0.01], replace(DEVICE, name="another"))
     roofline = Roofline(floor, [here, elsewhere])
     assert roofline.to_frame()["share"].tolist() == pytest.approx([0.22868812, 0.60552])
-    assert "Unroll, fused is left out" in roofline._repr_html_()
+    assert "Fused unroll is left out" in roofline._repr_html_()
 
 
 @pytest.mark.parametrize(

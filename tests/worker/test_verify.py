@@ -55,6 +55,12 @@ def test_adding_to_a_guard_is_a_stray_write(c_convolution, only_finding):
     assert "index -1" in only_finding(result, "out-of-bounds")
 
 
+def test_seams_in_both_directions_are_listed(c_convolution, only_finding):
+    no_halo = c_convolution((LOAD, f"(w % 16 + q < 16 && h % 16 + p < 16 ? {LOAD} : 0)"))
+    seams = "12-15, 28-31, 44-47, 60-63"
+    assert f"rows {seams}; columns {seams}" in only_finding(gpulab.check(no_halo), "wrong-output")
+
+
 def test_the_error_map_shows_the_pixels(c_convolution):
     result = gpulab.check(c_convolution(("w < W_out", "w < W_out - 2")))
     assert repr(result).count(". . . . o o") == 6

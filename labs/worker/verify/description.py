@@ -40,6 +40,10 @@ def along(mask: Mask, axis: int) -> Mask:
 
 def _place(comparison: Comparison, axis: int) -> str:
     noun, hit = comparison.problem.axes[axis], along(comparison.wrong, axis)
+    if hit.all() and comparison.wrong.ndim == 4 and axis >= 2:
+        # Faulty columns touch every row, so name the rows that are faulty throughout.
+        whole = ~along(~np.asarray(comparison.wrong.any(axis=(0, 1))), axis - 2)
+        hit = whole if whole.any() else hit
     if hit.all():
         return f"every {noun}" + " compared" * (axis == 0 and comparison.sampled)
     positions = comparison.rows[hit] if axis == 0 else np.flatnonzero(hit)
