@@ -4,6 +4,7 @@ import re
 
 from gpulab import units
 from gpulab.errors import Finding, SolutionError
+from gpulab.machine.gpu import DEFAULT_SHARED
 from gpulab.plan.model import Source
 from gpulab.toolchain.scanning import overridden_macros, own_includes
 
@@ -76,17 +77,23 @@ def describe_warning(warning: str, source: Source) -> str:
     return f"Compiler warning at {locate(source, int(line))}: {message}"
 
 
+def too_much_static_shared(nbytes: int) -> Finding:
+    return Finding(
+        "compile",
+        f"A kernel declares {units.size(nbytes)} of static shared memory; the limit is "
+        f"{units.size(DEFAULT_SHARED)}. More needs `extern __shared__` and shared_mem=.",
+    )
+
+
 def unplaced_error(log: str) -> Finding:
     """For errors of the assembler or the linker, which name no line."""
     excess = re.search(r"too much (shared|global constant) data \((\w+) bytes, (\w+) max", log)
+    if excess and excess[1] == "shared":
+        return too_much_static_shared(int(excess[2], 0))
     if excess:
-        memory = "static shared" if excess[1] == "shared" else "constant"
-        advice = " More needs `extern __shared__` and shared_mem=." * (excess[1] == "shared")
-        return Finding(
-            "compile",
-            f"The source declares {units.size(int(excess[2], 0))} of {memory} memory; the limit "
-            f"is {units.size(int(excess[3], 0))}.{advice}",
-        )
+        declared, limit = (units.size(int(number, 0)) for number in excess.groups()[1:])
+        message = f"The source declares {declared} of constant memory; the limit is {limit}."
+        return Finding("compile", message)
     lines = [line for line in log.splitlines() if line.strip() and " info " not in line]
     return Finding("compile", "The source does not compile:\n" + "\n".join(lines[:8]))
 

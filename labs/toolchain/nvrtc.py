@@ -9,6 +9,7 @@ from typing import Any
 
 from gpulab import units
 from gpulab.errors import Finding, SolutionError, UnavailableError
+from gpulab.machine.gpu import DEFAULT_SHARED
 from gpulab.plan.model import Source
 from gpulab.toolchain import diagnostics, scanning
 from gpulab.toolchain.compiled import Compiled, Constant, Function, Parameter, cached, dtype_name
@@ -96,6 +97,8 @@ def _compile(
         named = zip(_parameter_names(source, name, len(codes(name))), codes(name), strict=True)
         parameters = tuple(_parameter(*pair) for pair in named)
         functions[name] = Function(symbol, parameters, **_resources(log, symbol))
+        if functions[name].shared > DEFAULT_SHARED:  # NVRTC 12 leaves this for the launch to refuse
+            raise SolutionError(diagnostics.too_much_static_shared(functions[name].shared))
     variables = {
         name: Constant(lowered[f"&{name}"], _parameter(name, codes(name)[0]), codes(name)[1])
         for name in constants

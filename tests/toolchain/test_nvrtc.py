@@ -99,7 +99,7 @@ def test_an_error_points_at_its_line_in_a_file_and_in_a_cell():
         ("__global__ void f() {}\nvoid g() { f<<<1, 1>>>(); }\n", "f", "Python launcher"),
         ("__constant__ int c[20000];\n__global__ void f(int* y) { *y = c[*y]; }\n", "f", "64 KiB"),
         (
-            "__global__ void f(int* y) { volatile __shared__ int s[20000]; *y = s[*y]; }\n",
+            "__global__ void f(int* y) { volatile __shared__ int s[13000]; *y = s[*y]; }\n",
             "f",
             "the limit is 48 KiB",
         ),
