@@ -31,7 +31,8 @@ class Text(Block):
     style: Literal["", "heading", "good", "bad", "note", "small"] = ""
 
     def html(self) -> str:
-        return f'<p class="{self.style}">{escape(self.words)}</p>'
+        words = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(self.words))
+        return f'<p class="{self.style}">{words}</p>'
 
     def text(self) -> str:
         return f"\n{self.words}" if self.style == "heading" else self.words

@@ -30,7 +30,7 @@ def library() -> Any:
     except Exception as error:  # a missing library surfaces as one of several types
         raise UnavailableError(
             f"CUDA cannot be compiled here ({str(error).strip().splitlines()[0]}). On Linux, "
-            "`make install` adds CuPy and NVRTC; they need no GPU."
+            "`make install` or the package's `compile` extra adds CuPy and NVRTC; they need no GPU."
         ) from None
     return nvrtc
 
