@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST = 0.9
 SHOWN_ROWS = 8  # beyond these and the 90% set, rows are folded away
-LONG_NAME = 52  # characters; to_frame has the whole names
+LONG_NAME = 65  # characters; to_frame has the whole names
 TABLES = ("activities", "api_calls", "resources")
 RESOURCES = (
     ("Threads a block", "threads", ","),
@@ -83,7 +83,7 @@ def with_shares(rows: Rows) -> Rows:
 
 
 def _name(row: dict[str, Any]) -> str:
-    name: str = row["name"]
+    name = re.sub(r"(_f32(f32)?){2,}", "_f32", row["name"])  # to leave room for the tile's size
     name = re.sub(r"<.*", "<…>", name) if len(name) > LONG_NAME else name
     return name if len(name) <= LONG_NAME else f"{name[: LONG_NAME - 1]}…"
 
