@@ -20,7 +20,7 @@ KINDS = {
 }
 ROWS_EACH = 4  # named rows of each kind; the rest share one
 LABEL = 30  # characters
-THINNEST = 0.002  # of the axis, so that the shortest call still shows
+THINNEST = 0.003  # of the axis, so that the shortest call still shows
 
 Bars = list[list[Any]]  # kind, name, start and end in nanoseconds, calls
 Lanes = dict[tuple[str, str], list[tuple[int, int]]]
@@ -87,7 +87,7 @@ def _panel(axes: "Axes", lanes: Lanes) -> None:
         axes.broken_barh(ranges, (row - 0.35, 0.7), facecolor=KINDS[kind][1], linewidth=0)
     labels = [name if len(name) <= LABEL else f"{name[: LABEL - 1]}…" for _, name in lanes]
     axes.set_yticks(range(len(lanes)), labels, fontsize=8)
-    axes.set(xlim=(0, 1.005 * span / size), ylim=(len(lanes) - 0.5, -0.5))
+    axes.set(xlim=(-0.01 * span / size, 1.005 * span / size), ylim=(len(lanes) - 0.5, -0.5))
     axes.set_xlabel(f"time ({unit})", labelpad=1)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
