@@ -8,8 +8,6 @@ ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#ddcc77"
 BLUE, RED, PINK, GREY = "#0072b2", "#d55e00", "#cc79a7", "#8a8a8a"
 OLIVE, PURPLE, TEAL = "#999933", "#aa4499", "#44aa99"
 
-SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE)
-
 # One colour for each version, throughout the book. Plots also label every mark.
 VERSIONS = {
     "cpu": OLIVE,
