@@ -50,8 +50,11 @@ class SourceView(Block):
             ]
             for part in self._parts()
         ]
-        header = ["", *self.columns, "Line", self._title]
-        return Table(header, rows, words=(0, len(header) - 1)).text() if rows else ""
+        # Headings take two rows, to leave a terminal's width to the code.
+        halves = [column.rpartition(" ") for column in self.columns]
+        upper = ["", *(first for first, _, _ in halves), "", ""]
+        lower = ["", *(last for _, _, last in halves), "Line", self._title]
+        return Table(upper, [lower, *rows], words=(0, len(lower) - 1)).text() if rows else ""
 
     @property
     def _lines(self) -> list[str]:
