@@ -1,4 +1,4 @@
-// The little of the C++ library that NVRTC has built in, and its hints to the optimiser.
+// The little of the C++ library that NVRTC has built in, and a hint to the optimiser.
 #pragma once
 
 #include "pure.h"
@@ -53,4 +53,3 @@ GPULAB_PURE void* operator new[](size_t, void* place) noexcept {
 #ifndef __clang__
 GPULAB_PURE void __builtin_assume(bool) {}
 #endif
-GPULAB_PURE void __assume(bool) {}
