@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpulab.api import benchmark, check, compare, device, profile, run, solution, sweep
+    from gpulab.api import benchmark, check, compare, count, device, profile, run, solution, sweep
     from gpulab.errors import GpulabError
     from gpulab.plan.arrays import Array
     from gpulab.plan.memory import copy, empty, stream, zeros
@@ -19,6 +19,7 @@ __all__ = [
     "check",
     "compare",
     "copy",
+    "count",
     "cuda",
     "device",
     "empty",

@@ -15,13 +15,14 @@ from gpulab.cells.solution import Solution, SolutionLike
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.check import Check
 from gpulab.display.comparison import Comparison
+from gpulab.display.counts import Counts
 from gpulab.display.profile import Profile
 from gpulab.display.progress import ProgressLine
 from gpulab.display.runs import Runs
 from gpulab.display.sweep import Sweep
 from gpulab.errors import UsageError
 from gpulab.machine.gpu import Device
-from gpulab.measure import kinds, session, sweeping
+from gpulab.measure import hardware, kinds, session, sweeping
 from gpulab.measure.engine import obtain
 from gpulab.measure.outcome import Outcome
 from gpulab.measure.request import Request
@@ -29,9 +30,34 @@ from gpulab.measure.subject import Subject
 from gpulab.plan import recorder
 
 
-def check(solution: SolutionLike, /, lab: str | None = None, **options: Any) -> Check:
-    """Compare the solution with float64 on fresh random inputs, from tiny shapes to full size."""
-    return Check(with_progress(kinds.check(Subject.of(solution, lab, options))))
+def check(
+    solution: SolutionLike, /, lab: str | None = None, *, sanitize: bool = False, **options: Any
+) -> Check:
+    """Compare the solution with float64 on fresh random inputs, from tiny shapes to full size.
+
+    Kernels run on the emulator first, which watches every access. `sanitize` adds NVIDIA's
+    compute-sanitizer, on a GPU.
+    """
+    subject = Subject.of(solution, lab, options)
+    sanitizer = hardware.sanitizer(subject) if sanitize else None
+    outcome = with_progress(kinds.check(subject))
+    # It is no use on what cannot be launched, and what does not end must stay off the GPU.
+    stopped = outcome.findings and not outcome.record
+    if sanitizer and not stopped and all(f.kind != "timeout" for f in outcome.findings):
+        sanitized = with_progress(sanitizer)
+        outcome.passes.append(sanitized)
+        outcome.findings = sanitized.findings or outcome.findings  # its findings have lines
+    return Check(outcome)
+
+
+def count(
+    solution: SolutionLike, /, lab: str | None = None, *, line: int | None = None, **options: Any
+) -> Counts:
+    """Active lanes, sectors and bank conflicts for each line as written, from the emulator.
+
+    It draws one warp's costliest accesses, or all those of `line`.
+    """
+    return Counts(with_progress(kinds.counts(Subject.of(solution, lab, options))), line)
 
 
 def benchmark(
@@ -50,9 +76,18 @@ def profile(
     whole_program: bool = False,
     **options: Any,
 ) -> Profile:
-    """Trace the launcher's work, warm; or, from a cold start, a whole run of the network."""
+    """Trace the launcher's work, warm, and read Nsight Compute's counters for its kernels.
+
+    With `whole_program`, trace a whole run of the network from a cold start.
+    """
     subject = Subject.of(solution, lab, options)
-    return Profile(with_progress(kinds.profile(subject, images, whole_program)))
+    trace = with_progress(kinds.profile(subject, images, whole_program))
+    if whole_program or subject.solution.peer or subject.solution.missing or trace.findings:
+        return Profile(trace)
+    counters = with_progress(hardware.counters(subject, images))
+    return Profile(
+        trace, counters, None if counters.passed else with_progress(kinds.counts(subject))
+    )
 
 
 def sweep(

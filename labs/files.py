@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str, executable: bool = False) -> None:
     """Replace `path`. A full disk or a kill leaves whatever was there before."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
@@ -33,6 +33,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             stream.write(content.encode() if isinstance(content, str) else content)
             stream.flush()
             os.fsync(stream.fileno())
+        if executable:
+            partial.chmod(partial.stat().st_mode | 0o111)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from gpulab import settings
 from gpulab.catalog.labs import find_lab
 from gpulab.cells.syntax import USAGE, parse_magic
 from gpulab.errors import SolutionError, UnavailableError
@@ -28,7 +29,8 @@ def _run_cell(shell: Any, language: str, line: str, body: str) -> None:
         find_lab(cell.lab)
     source, device = asdict(cell.module._source), asdict(session.target())
     try:
-        reply = session.worker.ask({"job": "source", "source": source, "device": device})
+        request = {"source": source, "device": device, "emulating": settings.emulating()}
+        reply = session.worker.ask({"job": "source", **request})
     except UnavailableError as error:
         print(f"Not compiled. {error}")
         return

@@ -17,6 +17,13 @@ def measuring() -> str:
     return mode
 
 
+def emulating() -> bool:
+    choice = os.environ.get("GPULAB_EMULATOR") or "on"
+    if choice not in ("on", "off"):
+        raise UsageError(f"GPULAB_EMULATOR is {choice!r}; it must be on or off.")
+    return choice == "on"
+
+
 def build_start() -> str | None:
     """When the build that is running this notebook began, in the form of a measurement's date."""
     return os.environ.get("GPULAB_BUILD_START") or None

@@ -13,6 +13,7 @@ LAYERS = [
     "network",
     "plan",
     "catalog toolchain cells",
+    "emulator",
     "worker",
     "store",
     "measure",

@@ -12,9 +12,14 @@ from typing import Literal
 class Figure:
     title: str
     gpu: bool
-    status: Literal["measured", "stored", "refused", "unmeasured"]
+    status: Literal["measured", "stored", "emulated", "refused", "unmeasured"]
     passed: bool | None
     file: Path | None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it was found faulty before it came to a GPU, so that none need measure it."""
+        return self.status in ("refused", "emulated") and self.passed is False
 
 
 def read_journal(path: Path) -> list[Figure]:
@@ -38,4 +43,4 @@ def tally(figures: Sequence[Figure]) -> str:
     return (
         f"{count['measured']} measured, {count['stored']} from a store, "
         f"{count['unmeasured']} not measured"
-    ) + f", {count['refused']} refused" * bool(count["refused"])
+    ) + "".join(f", {count[s]} {s}" for s in ("emulated", "refused") if count[s])

@@ -29,7 +29,7 @@ def record(book: Book, destination: Path) -> bool:
         obstacles = _failures(runs) + [
             f"{label}: not measured on this GPU"
             for label, figure in figures
-            if figure.file not in fresh and figure.status != "refused"
+            if figure.file not in fresh and not figure.is_settled
         ]
         if obstacles or not fresh:
             reasons = obstacles or ["No chapter asks for a GPU figure."]
@@ -49,7 +49,7 @@ def outdated(book: Book, shipped: Path) -> bool:
     with _trial(book, measure="none") as (runs, _):
         figures = _gpu_figures(runs)
     failures = _failures(runs)
-    missing = [label for label, figure in figures if figure.status == "unmeasured"]
+    missing = [label for label, figure in figures if not (figure.file or figure.is_settled)]
     wanted = {figure.file for run in runs for figure in run.figures}
     # A chapter that failed may not have come to ask for its files.
     unused = [] if failures else [f for f in _recordings(shipped) if f.resolve() not in wanted]

@@ -1,4 +1,4 @@
-"""`gpulab check`, `run`, `profile` and `bench`."""
+"""`gpulab check`, `run`, `profile`, `count` and `bench`."""
 
 import argparse
 import ast
@@ -21,7 +21,8 @@ def register(commands: Any) -> None:
     check = _command(commands, "check", _check, "check a solution against float64")
     run = _command(commands, "run", _run, "classify the test images with the whole network")
     profile = _command(commands, "profile", _profile, "trace a solution's kernels and API calls")
-    for parser in (check, run, profile):
+    count = _command(commands, "count", _count, "count lanes, sectors and conflicts for each line")
+    for parser in (check, run, profile, count):
         parser.add_argument("solution", metavar="SOLUTION", help=SOLUTION)
         parser.add_argument("--lab", help="the lab whose rules apply")
         parser.add_argument(
@@ -33,8 +34,11 @@ def register(commands: Any) -> None:
     )
     for parser in (run, profile, bench):
         parser.add_argument("--images", type=int, metavar="N", help="default: 10,000")
-    for parser in (check, profile, bench):
+    for parser in (check, profile, count, bench):
         parser.add_argument("--json", action="store_true", help="print JSON")
+    check.add_argument("--sanitize", action="store_true", help="add compute-sanitizer, on a GPU")
+    count.add_argument("--line", type=int, metavar="N", help="draw the accesses of this line")
+    profile.add_argument("--out", type=Path, metavar="DIR", help="save the trace and the .ncu-rep")
     run.add_argument("--weights", type=Path, metavar="F", help="an .npz of weights")
     profile.add_argument(
         "--whole-program", action="store_true", help="trace a whole run, from a cold start"
@@ -53,7 +57,7 @@ def _keywords(options: argparse.Namespace) -> dict[str, Any]:
         name, equals, text = setting.partition("=")
         if not equals or not name.isidentifier():
             raise UsageError(f"--set takes NAME=VALUE, as in --set tile=8; not {setting!r}.")
-        if name in ("lab", "images", "weights", "whole_program"):
+        if name in ("lab", "images", "weights", "whole_program", "sanitize", "line"):
             raise UsageError(f"--set is for a launcher's keywords. Use --{name.replace('_', '-')}.")
         try:
             keywords[name] = ast.literal_eval(text)
@@ -74,7 +78,17 @@ def _report(result: Any, as_json: bool) -> int:
 
 def _check(options: argparse.Namespace) -> int:
     with _quiet(options.json):
-        result = gpulab.check(options.solution, options.lab, **_keywords(options))
+        result = gpulab.check(
+            options.solution, options.lab, sanitize=options.sanitize, **_keywords(options)
+        )
+    return _report(result, options.json)
+
+
+def _count(options: argparse.Namespace) -> int:
+    with _quiet(options.json):
+        result = gpulab.count(
+            options.solution, options.lab, line=options.line, **_keywords(options)
+        )
     return _report(result, options.json)
 
 
@@ -82,6 +96,8 @@ def _profile(options: argparse.Namespace) -> int:
     how = {"images": options.images, "whole_program": options.whole_program}
     with _quiet(options.json):
         result = gpulab.profile(options.solution, options.lab, **how, **_keywords(options))
+    if options.out:
+        result._save(options.out)
     return _report(result, options.json)
 
 
@@ -95,16 +111,23 @@ def _run(options: argparse.Namespace) -> int:
     from gpulab.display.result import provenance
     from gpulab.display.runs import Runs
     from gpulab.measure import kinds
+    from gpulab.measure.session import gpu
     from gpulab.measure.subject import Subject
 
     subject = Subject.of(options.solution, options.lab, _keywords(options))
     images = FULL_BATCH if options.images is None else options.images
-    outcome = with_progress(kinds.whole_run(subject, images, options.weights, math.inf))
+    request = kinds.whole_run(subject, images, options.weights, math.inf)
+    # Asked for a run, we make one. A stored one is for what the emulator cannot do.
+    outcome = with_progress(request.emulation) if request.emulation and not gpu() else None
+    if outcome is None or outcome.origin == "unmeasured":
+        outcome = with_progress(request)
     if "accuracy" in outcome.result:
         for seconds in outcome.result["op_times"] if outcome.passed else ():
             print(f"Op Time: {seconds:.6f}")
         print(f"Correctness: {outcome.result['accuracy']:.4f}", flush=True)
-        if outcome.origin != "measured":  # the label must stay with the figures
+        if outcome.origin == "emulated":  # the label must stay with the figures
+            print("These are the emulator's times on this CPU, and not a GPU's.", flush=True)
+        elif outcome.origin != "measured":
             print(provenance(outcome), flush=True)
     print(Runs([outcome]), file=sys.stderr)
     return _status(outcome)

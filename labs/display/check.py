@@ -14,9 +14,21 @@ class Check(Result):
 
     def _figures(self) -> list[Block]:
         rows = self._rows()
+        outcome = self._outcome
+        where = " on the emulator" * (outcome.origin == "emulated")
         verdict = (
-            f"{self._outcome.request.subject.title}: passed {units.count(len(rows), 'case')}. The "
+            f"{outcome.request.subject.title}: passed {units.count(len(rows), 'case')}{where}. The "
             f"largest relative error against float64 is {max(row['error'] for row in rows):.1e}."
         )
+        watchers = [
+            "the emulator" if other.request.emulated else "compute-sanitizer"
+            for other in outcome.passes
+            if other.passed
+        ]
+        if watchers:
+            verdict += f" Watching every access, {units.listing(watchers)} found no fault."
         table = Table(("Case", "Relative error"), [(r["case"], f"{r['error']:.1e}") for r in rows])
-        return [Text(verdict, "good"), Folded("The cases", table)]
+        blocks: list[Block] = [Text(verdict, "good"), Folded("The cases", table)]
+        return blocks + [Text("It has not yet run on a GPU, or at full size.", "small")] * bool(
+            where
+        )

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from gpulab import units
 from gpulab.display.blocks import Block, Folded, Table, Text
 from gpulab.display.result import Result, frame
-from gpulab.display.source_view import SourceView, shown_line
+from gpulab.display.source_view import SourceView
 from gpulab.display.warp import cost_in_words, warp_blocks
 from gpulab.errors import UsageError
 from gpulab.measure.outcome import Outcome
 from gpulab.plan.model import Source
+from gpulab.toolchain.diagnostics import shown_line
 
 if TYPE_CHECKING:
     import pandas as pd

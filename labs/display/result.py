@@ -13,6 +13,8 @@ from gpulab.measure.outcome import Outcome
 if TYPE_CHECKING:
     import pandas as pd
 
+EMULATED = "Run here on the CPU, by gpulab's emulator."
+
 
 class Tabular(Shown):
     @abstractmethod
@@ -86,11 +88,12 @@ def why_not(outcome: Outcome) -> str:
         first = outcome.findings[0]
         cause = [line for line in first.message.splitlines() if line.startswith("Likely cause")]
         return f"{first.kind}: {' '.join([first.message.splitlines()[0], *cause])}"
-    return outcome.reason
+    return "It passes on the emulator, which gives no times." if outcome.passed else outcome.reason
 
 
 def notes_of(outcome: Outcome) -> list[str]:
     notes = list(outcome.notes)
+    notes += [_not_run(other) for other in outcome.passes if other.origin == "unmeasured"]
     if outcome.request.kind == "check":
         notes += outcome.result.get("notes", [])
     else:  # compiler warnings are shown once, by check
@@ -101,6 +104,17 @@ def notes_of(outcome: Outcome) -> list[str]:
             f"by {ratio - 1:.0%}. Somebody else may have been using the GPU: measure again."
         )
     return notes
+
+
+def _not_run(other: Outcome) -> str:
+    if not other.request.emulated:
+        return f"compute-sanitizer was not run. {other.reason}"
+    if other.request.kind != "check":
+        return other.reason
+    return (
+        f"{other.reason} So races and stray reads were not looked for line by line. On a GPU, "
+        "`sanitize=True` (or `--sanitize`) has compute-sanitizer do that."
+    )
 
 
 def footnotes(outcomes: list[Outcome]) -> list[Block]:
@@ -115,7 +129,7 @@ def footnotes(outcomes: list[Outcome]) -> list[Block]:
 def provenance(outcome: Outcome) -> str:
     record = outcome.record
     if record is None:
-        return ""
+        return EMULATED if outcome.origin == "emulated" else ""
     cores = "" if record.device else f" ({units.count(record.processor.cores, 'core')})"
     where = f"{record.machine.name}{cores}, {record.date[:10]}"
     return {

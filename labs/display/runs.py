@@ -9,6 +9,10 @@ from gpulab.errors import Finding
 from gpulab.measure.outcome import Outcome
 
 COLUMNS = ("images", "asked", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
+NO_OP_TIMES = (
+    "With no GPU and no stored run of this code, the emulator ran it. The accuracy is your "
+    "kernel's own. The process's time and memory are the emulator's, and say nothing of a GPU."
+)
 
 
 class Runs(Tabular):
@@ -29,8 +33,7 @@ class Runs(Tabular):
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
-            {name: o.result[name] for name in COLUMNS}
-            | {f"layer {n}": seconds for n, seconds in enumerate(o.result["op_times"], start=1)}
+            {name: o.result[name] for name in COLUMNS} | _op_times(o)
             for o in self._outcomes
             if o.passed
         ]
@@ -41,6 +44,8 @@ class Runs(Tabular):
             subject = self._outcomes[0].request.subject
             blocks += [Text(f"{subject.title}: the whole network.", "heading")]
             blocks += [_table(rows, subject.on_gpu)]
+        if any(o.passed and o.origin == "emulated" for o in self._outcomes):
+            blocks.append(Text(NO_OP_TIMES, "note"))
         blocks += [self._shrunk(o) for o in self._outcomes if o.passed and _is_cut(o)]
         failed = [outcome for outcome in self._outcomes if not outcome.passed]
         if failed and rows:
@@ -56,6 +61,16 @@ class Runs(Tabular):
         )
 
 
+def _op_times(outcome: Outcome) -> dict[str, float | None]:
+    emulated = outcome.origin == "emulated"
+    times = enumerate(outcome.result["op_times"], start=1)
+    return {f"layer {n}": None if emulated else seconds for n, seconds in times}
+
+
+def _op_time(seconds: float | None) -> str:
+    return "not measured" if seconds is None else units.duration(seconds)
+
+
 def _is_cut(outcome: Outcome) -> bool:
     return bool(outcome.result["images"] < outcome.result["asked"])
 
@@ -67,11 +82,11 @@ def _images(row: dict[str, Any]) -> str:
 def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
     header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
     cells = [
-        [_images(row), units.duration(row["layer 1"]), units.duration(row["layer 2"])]
+        [_images(row), _op_time(row["layer 1"]), _op_time(row["layer 2"])]
         + [f"{row['accuracy']:.4f}"]
         + [f"{row[name]:.2f} s" for name in ("user", "system", "elapsed")]
         + [units.size(row["memory"])]
-        + [units.size(row["gpu_memory"])] * on_gpu
+        + [units.size(row["gpu_memory"]) if row["gpu_memory"] else "none"] * on_gpu
         for row in rows
     ]
     return Table([*header, "Elapsed", "Peak memory", *["GPU memory"] * on_gpu], cells, ())

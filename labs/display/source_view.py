@@ -7,15 +7,11 @@ from itertools import groupby
 
 from gpulab.display.blocks import Block, Table
 from gpulab.plan.model import Source
+from gpulab.toolchain.diagnostics import shown_line
 
 CONTEXT = 1  # lines shown on each side of one that has figures
 LONG_GAP = 4  # a stretch of this many other lines is folded
 BAR = 4  # characters of full heat, in text
-
-
-def shown_line(source: Source, line: int) -> int:
-    """The number that the reader sees: a cell's own line 1 is the magic."""
-    return line + bool(source.cell)
 
 
 @dataclass

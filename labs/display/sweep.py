@@ -55,7 +55,11 @@ class Sweep(Tabular):
             blocks += [Text(self._verdict(), "good"), Folded("Every time", self._times())]
         else:
             blocks.append(Text(f"{heading}, none of which has a time.", "heading"))
-        failed = [point for point in self._points if not point.passed]
+        emulated = [point for point in self._points if point.origin == "emulated"]
+        if passed := sum(point.passed for point in emulated):
+            words = f"{units.count(passed, 'point')} passed on the emulator. Times need a GPU."
+            blocks.append(Text(words, "good"))
+        failed = [point for point in self._points if not timing.timings(point)]
         rows = []
         for reason in dict.fromkeys(map(why_not, failed)):
             hit = [_label(point) for point in failed if why_not(point) == reason]
@@ -72,7 +76,7 @@ class Sweep(Tabular):
         return f"A tie. {_label(best)} took {time}, and within noise of it: {others}."
 
     def _times(self) -> Table:
-        passed = sorted((p for p in self._points if p.passed), key=lambda p: _seconds(p) or 0)
+        passed = sorted((p for p in self._points if _seconds(p)), key=lambda p: _seconds(p) or 0)
         rows = []
         for point in passed:
             cases = timing.timings(point)
@@ -97,7 +101,7 @@ class Sweep(Tabular):
         axes.pcolormesh(np.ma.masked_invalid(times), cmap="cividis_r", norm=norm)
         for index, point in enumerate(self._points):
             row, column = divmod(index, len(columns))
-            if point.passed:
+            if _seconds(point):
                 ink = "#111111" if norm(times[row, column]) < 0.45 else "#ffffff"
                 text = units.significant(times[row, column]) + " ★" * self._wins(point)
             else:
@@ -119,7 +123,7 @@ class Sweep(Tabular):
 
 
 def _seconds(point: Outcome) -> float | None:
-    return timing.total(timing.timings(point)) if point.passed else None
+    return timing.total(timing.timings(point)) or None
 
 
 def _label(point: Outcome) -> str:

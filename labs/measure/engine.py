@@ -7,6 +7,7 @@ from gpulab.errors import SolutionError, UnavailableError
 from gpulab.machine import cpu
 from gpulab.machine.gpu import Device
 from gpulab.measure import session, timing
+from gpulab.measure.emulation import emulate
 from gpulab.measure.outcome import Origin, Outcome, write_journal
 from gpulab.measure.request import Request, Traced
 from gpulab.store.folder import Store
@@ -21,6 +22,39 @@ NOT_STORED = (
 
 
 def obtain(request: Request, progress: Progress) -> Outcome:
+    if request.emulation is None:
+        outcome = _answer(request, progress)
+    elif request.kind == "check":
+        outcome = _emulator_first(request, request.emulation, progress)
+    else:
+        outcome = _emulator_last(request, request.emulation, progress)
+    write_journal(outcome)
+    return outcome
+
+
+def _emulator_first(request: Request, emulation: Request, progress: Progress) -> Outcome:
+    """Its findings have lines, and a kernel that it faults is kept off a GPU that others share."""
+    emulated = _answer(emulation, progress)
+    if emulated.findings:
+        return replace(emulated, request=request)
+    outcome = _answer(request, progress)
+    if outcome.origin == "unmeasured" and emulated.passed:
+        notes = outcome.result.get("notes") or emulated.result["notes"]  # with the full batch's
+        outcome = replace(outcome, origin="emulated", result=emulated.result | {"notes": notes})
+    return replace(outcome, passes=[emulated])
+
+
+def _emulator_last(request: Request, emulation: Request, progress: Progress) -> Outcome:
+    outcome = _answer(request, progress)
+    if outcome.origin != "unmeasured" or session.gpu() or settings.measuring() != "all":
+        return outcome
+    emulated = _answer(emulation, progress)
+    if emulated.origin == "unmeasured":
+        return replace(outcome, passes=[emulated])
+    return replace(emulated, request=request, notes=outcome.notes)
+
+
+def _answer(request: Request, progress: Progress) -> Outcome:
     own, shipped = session.stores()
     try:
         outcome = _obtain(request, own, shipped, progress)
@@ -29,7 +63,6 @@ def obtain(request: Request, progress: Progress) -> Outcome:
     except UnavailableError as error:
         outcome = Outcome(request, "unmeasured", reason=str(error))
     outcome.notes += own.complaints + shipped.complaints
-    write_journal(outcome)
     return outcome
 
 
@@ -37,6 +70,8 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
     subject = request.subject
     if subject.solution.missing:
         raise UnavailableError(subject.solution.missing)
+    if request.emulated:
+        return emulate(request, progress)
     if not subject.on_gpu and settings.measuring() != "all":
         raise UnavailableError("GPULAB_MEASURE leaves out work on the CPU.")
     device = session.measuring_gpu() if subject.on_gpu else None

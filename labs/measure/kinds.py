@@ -2,12 +2,14 @@
 
 import math
 import numbers
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gpulab import units
 from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.labs import FULL_BATCH, GIB
+from gpulab.catalog.labs import FULL_BATCH, GIB, MIB, Cases
 from gpulab.errors import UsageError
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
@@ -16,6 +18,8 @@ from gpulab.network.weights import load_weights
 
 CPU_BATCH = 100
 SMALL_GPU, SMALL_GPU_BATCH = 3.5 * GIB, 2_000
+COUNTED_MEMORY = MIB
+QUICK_FLOPS = 15e6  # one image of either layer, and the small odd shapes
 
 
 def check(subject: Subject) -> Request:
@@ -26,7 +30,31 @@ def check(subject: Subject) -> Request:
         large = _large_cases(subject, None, memory) if subject.on_gpu else []
         return _small_cases(subject) + [case._replace(timed=False) for case in large]
 
-    return Request("check", "evaluate", subject, cases, parameters={"repeats": subject.lab.repeats})
+    request = Request("check", "evaluate", subject, cases, "", {"repeats": subject.lab.repeats})
+    return _with_emulation(request, _on_emulator("check", subject, _small_cases(subject)))
+
+
+def counts(subject: Subject, problems: Cases | None = None) -> Request:
+    """By default on one image of each layer, or a small size of what the lab times."""
+    if not _has_kernels(subject):
+        raise UsageError(f"count is for CUDA kernels of your own, and {subject.title} has none.")
+    problems = problems or subject.lab.timed(1, COUNTED_MEMORY)
+    if any(problem.bytes > 4 * COUNTED_MEMORY for problem in problems.values()):
+        problems = {"one case": subject.lab.checks[-1]}  # the lab's sizes are fixed
+    return _on_emulator("counts", subject, [Case(*item) for item in problems.items()])
+
+
+def _on_emulator(kind: str, subject: Subject, cases: list[Case]) -> Request:
+    parameters = {"counting": kind == "counts"}
+    return Request(kind, "emulate", subject, lambda memory: cases, "", parameters, emulated=True)
+
+
+def _with_emulation(request: Request, emulation: Request) -> Request:
+    return replace(request, emulation=emulation) if _has_kernels(request.subject) else request
+
+
+def _has_kernels(subject: Subject) -> bool:
+    return subject.on_gpu and not subject.solution.peer
 
 
 def benchmark(subject: Subject, images: int | None) -> Request:
@@ -45,7 +73,7 @@ def benchmark(subject: Subject, images: int | None) -> Request:
 def point(subject: Subject, images: int | None) -> Request:
     """One point of a sweep: a check and a benchmark in one."""
     _refuse_frameworks(subject)
-    return Request(
+    request = Request(
         "point",
         "evaluate",
         subject,
@@ -54,6 +82,8 @@ def point(subject: Subject, images: int | None) -> Request:
         {"repeats": (5, 9)},
         reuse=True,
     )
+    quick = [case for case in _small_cases(subject) if case.problem.flops <= QUICK_FLOPS]
+    return _with_emulation(request, replace(_on_emulator("point", subject, quick), reuse=True))
 
 
 def profile(subject: Subject, images: int | None, whole_program: bool) -> Request:
@@ -78,7 +108,9 @@ def profile(subject: Subject, images: int | None, whole_program: bool) -> Reques
 
 def whole_run(subject: Subject, images: int, weights: Path | None, seconds: float) -> Request:
     """On the CPU, the run ends with the batch during which `seconds` pass."""
-    return _network("run", "whole_run", subject, images, weights, seconds)
+    network = partial(_network, "run", "whole_run", subject, images, weights, seconds)
+    request = network()
+    return _with_emulation(request, network(emulated=True)) if _has_kernels(subject) else request
 
 
 def _network(
@@ -88,6 +120,7 @@ def _network(
     images: int,
     weights_file: Path | None,
     seconds: float,
+    emulated: bool = False,
     **parameters: Any,
 ) -> Request:
     if not subject.lab.is_convolution or subject.solution.peer == "cudnn":
@@ -98,7 +131,7 @@ def _network(
     detail, images = _images_detail(subject, images), int(images)
     dataset.load_test_set(images)  # names a bad count or a damaged file before any process starts
     weights = load_weights(weights_file)
-    batch = images if subject.on_gpu else min(images, CPU_BATCH)
+    batch = images if subject.on_gpu and not emulated else min(images, CPU_BATCH)
     cases = [
         Case(f"layer {number}", Convolution.of(layer, size))
         for size in dict.fromkeys([batch, images % batch or batch])
@@ -114,6 +147,7 @@ def _network(
         {"images": images, "batch": batch, "data": data, **parameters},
         {"weights": weights_file and str(weights_file.absolute()), "seconds": seconds},
         own_worker=True,
+        emulated=emulated,
     )
 
 

@@ -14,6 +14,7 @@ Origin = Literal[
     "measured",  # just now
     "stored",  # earlier, by the reader
     "shipped",  # by us, for the reference solutions
+    "emulated",  # just now, on the CPU
     "refused",  # found faulty without being run
     "unmeasured",
 ]
@@ -29,6 +30,8 @@ class Outcome:
     reason: str = ""  # why it is unmeasured
     notes: list[str] = field(default_factory=list)
     file: Path | None = None
+    # Of a check: the emulator's and the sanitizer's outcomes.
+    passes: list["Outcome"] = field(default_factory=list)
 
     @classmethod
     def of(cls, request: Request, origin: Origin, record: Record, file: Path | None) -> "Outcome":
@@ -37,7 +40,7 @@ class Outcome:
     @property
     def passed(self) -> bool:
         """Whether it ran, and nothing was found."""
-        return self.record is not None and not self.findings
+        return (self.record is not None or self.origin == "emulated") and not self.findings
 
 
 def write_journal(outcome: Outcome) -> None:
@@ -46,7 +49,7 @@ def write_journal(outcome: Outcome) -> None:
         return
     entry = {
         "title": outcome.request.title,
-        "gpu": outcome.request.subject.on_gpu,
+        "gpu": outcome.request.subject.on_gpu and not outcome.request.emulated,
         "status": "stored" if outcome.origin == "shipped" else outcome.origin,
         "passed": None if outcome.origin == "unmeasured" else outcome.passed,
         "file": outcome.file and str(outcome.file),

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpulab import settings
 from gpulab.catalog.problem import Problem
 from gpulab.cells import python_work
 from gpulab.files import read_text
@@ -37,6 +38,9 @@ class Request:
     local: dict[str, Any] = field(default_factory=dict)  # for the job, but paths and the like
     own_worker: bool = False
     reuse: bool = False  # whether this machine's earlier measurement will do
+    emulated: bool = False  # whether it is for the emulator
+    # The emulator's version: a check runs it first, and others when they find no GPU's answer.
+    emulation: "Request | None" = None
 
     @property
     def title(self) -> str:
@@ -92,6 +96,8 @@ class Traced:
             "cases": cases,
             "scratch_budget": subject.lab.scratch_budget,
             **{name: value for name, value in code.items() if value},
+            "emulating": self.request.emulated or (job == "validate" and settings.emulating()),
+            "patience": settings.patience(),
             **self.request.parameters,
             **self.request.local,
         }

@@ -61,6 +61,6 @@ def _on_one_machine(outcomes: list[Outcome]) -> list[Outcome]:
 def winners(outcomes: list[Outcome]) -> list[Outcome]:
     """The fastest point, then those within noise of it."""
     ranked = sorted(
-        (o for o in outcomes if o.passed), key=lambda o: timing.total(timing.timings(o))
+        (o for o in outcomes if timing.timings(o)), key=lambda o: timing.total(timing.timings(o))
     )
     return [o for o in ranked if timing.tied(timing.timings(o), timing.timings(ranked[0]))]

@@ -1,12 +1,13 @@
 """Compiler output, turned into findings that point at the reader's line."""
 
+import difflib
 import re
 
 from gpulab import units
 from gpulab.errors import Finding, SolutionError
 from gpulab.machine.gpu import DEFAULT_SHARED
 from gpulab.plan.model import Source
-from gpulab.toolchain.scanning import overridden_macros, own_includes
+from gpulab.toolchain.scanning import kernel_names, overridden_macros, own_includes, plain_name
 
 FILE = "source"  # the name that every compiler is given for the reader's text
 MAX_ERRORS = 3  # later ones mostly follow from the first
@@ -40,9 +41,13 @@ HINTS = {
 }
 
 
+def shown_line(source: Source, line: int) -> int:
+    """The number that the reader sees: a cell's own line 1 is the magic."""
+    return line + bool(source.cell)
+
+
 def locate(source: Source, line: int) -> str:
-    # A cell's own line 1 is the magic.
-    return f"line {line + 1} of the {source.cell} cell" if source.cell else f"line {line}"
+    return f"line {shown_line(source, line)}" + f" of the {source.cell} cell" * bool(source.cell)
 
 
 def quote(source: Source, line: int) -> str:
@@ -75,6 +80,23 @@ def describe_warning(warning: str, source: Source) -> str:
     if not line:
         return message
     return f"Compiler warning at {locate(source, int(line))}: {message}"
+
+
+def unknown_name(name: str, source: Source, is_kernel: bool) -> str:
+    if not is_kernel:
+        return f"set_constant names {name}, but the source has no __constant__ array of that name."
+    known, plain = kernel_names(source.text), plain_name(name)
+    if plain in known:
+        return (
+            f"{name} does not name one kernel. For a template, give its arguments: "
+            f'module["{plain}<...>"]. For a kernel in a namespace, give that: '
+            f'module["space::{plain}"]. '
+            "Overloaded kernels need names of their own."
+        )
+    close = difflib.get_close_matches(name, known, n=1)
+    has = f"its kernels are {units.listing(known)}" if known else "it has no __global__ function"
+    guess = f" Did you mean {close[0]}?" if close else ""
+    return f"The launcher calls {name}, which is not a kernel of this source: {has}.{guess}"
 
 
 def too_much_static_shared(nbytes: int) -> Finding:

@@ -1,18 +1,16 @@
 """CUDA C++ to a cubin, with NVRTC."""
 
-import difflib
 import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gpulab import units
 from gpulab.errors import Finding, SolutionError, UnavailableError
 from gpulab.machine.gpu import DEFAULT_SHARED
 from gpulab.plan.model import Source
-from gpulab.toolchain import diagnostics, scanning
-from gpulab.toolchain.compiled import Compiled, Constant, Function, Parameter, cached, dtype_name
+from gpulab.toolchain import diagnostics, signatures
+from gpulab.toolchain.compiled import Compiled, Function, cached
 
 PROBE = Path(__file__).with_name("probe.cuh").read_text()
 PRELUDE = Path(__file__).with_name("prelude.cuh").read_text()
@@ -51,11 +49,11 @@ def compile_cuda(
             f"Run `make install CUDA={wanted}`."
         )
     options = _options(arch)
-    identity = [_unit(source), options, kernels, constants, version(), PROBE]
+    identity = [unit(source), options, kernels, constants, version(), PROBE]
     return cached(identity, lambda: _compile(source, options, kernels, constants))
 
 
-def _unit(source: Source) -> str:
+def unit(source: Source) -> str:
     """Macros go here and not in options, where a name such as T would break NVRTC's own header."""
     macros = "".join(f"#define {name} {value}\n" for name, value in source.defines)
     return f'#line 1 "prelude"\n{PRELUDE}{macros}#line 1 "{diagnostics.FILE}"\n{source.text}'
@@ -83,25 +81,20 @@ def _compile(
     probes = {name: f"&gpulab_probe<decltype(gpulab_parameters(&{name}))>" for name in kernels}
     probes |= {name: f"&gpulab_probe<gpulab_variable<decltype({name})>>" for name in constants}
     expressions = [f"&{name}" for name in probes] + list(probes.values())
-    text = f'{_unit(source)}#line 1 "gpulab_probe"\n{PROBE}'
+    text = f'{unit(source)}#line 1 "gpulab_probe"\n{PROBE}'
     binary, log, lowered = _run(text, options, expressions)
     if binary is None:
         raise SolutionError(*_explain(source, options, kernels, constants, log))
 
-    def codes(name: str) -> list[int]:
-        return [int(code) for code in re.findall(r"Lx(\d+)E", lowered[probes[name]])]
-
+    codes = {name: signatures.codes(lowered[probe]) for name, probe in probes.items()}
     functions = {}
     for name in kernels:
-        symbol = lowered[f"&{name}"]
-        named = zip(_parameter_names(source, name, len(codes(name))), codes(name), strict=True)
-        parameters = tuple(_parameter(*pair) for pair in named)
+        symbol, parameters = lowered[f"&{name}"], signatures.parameters(source, name, codes[name])
         functions[name] = Function(symbol, parameters, **_resources(log, symbol))
         if functions[name].shared > DEFAULT_SHARED:  # NVRTC 12 leaves this for the launch to refuse
             raise SolutionError(diagnostics.too_much_static_shared(functions[name].shared))
     variables = {
-        name: Constant(lowered[f"&{name}"], _parameter(name, codes(name)[0]), codes(name)[1])
-        for name in constants
+        name: signatures.constant(name, lowered[f"&{name}"], codes[name]) for name in constants
     }
     return Compiled(binary, functions, variables, diagnostics.warnings_in(log))
 
@@ -132,7 +125,7 @@ def _explain(
     source: Source, options: list[str], kernels: Sequence[str], constants: Sequence[str], log: str
 ) -> list[Finding]:
     """Errors in the text itself come first: a missing brace would otherwise blame the probe."""
-    binary, own_log, _ = _run(_unit(source), options, [])
+    binary, own_log, _ = _run(unit(source), options, [])
     if binary is None:
         ending = re.search(r"At end of source: error: (.*)", own_log)
         last = f"\n{diagnostics.FILE}({source.text.count(chr(10))}): error: "
@@ -140,41 +133,10 @@ def _explain(
         return diagnostics.errors_in(own_log, source) or [diagnostics.unplaced_error(own_log)]
     if in_templates := diagnostics.errors_in(log, source):
         return in_templates
-    known = scanning.kernel_names(source.text)
     for name in [*kernels, *constants]:
-        if _run(_unit(source), options, [f"&{name}"])[0] is None and "ptxas" not in log:
-            return [Finding("compile", _unknown_name(name, known, name in kernels))]
+        if _run(unit(source), options, [f"&{name}"])[0] is None and "ptxas" not in log:
+            return [Finding("compile", diagnostics.unknown_name(name, source, name in kernels))]
     return [diagnostics.unplaced_error(log)]
-
-
-def _unknown_name(name: str, known: list[str], is_kernel: bool) -> str:
-    if not is_kernel:
-        return f"set_constant names {name}, but the source has no __constant__ array of that name."
-    if _plain(name) in known:
-        return (
-            f"{name} does not name one kernel. For a template, give its arguments: "
-            f'module["{_plain(name)}<...>"]. For a kernel in a namespace, give that: '
-            f'module["space::{_plain(name)}"]. '
-            "Overloaded kernels need names of their own."
-        )
-    close = difflib.get_close_matches(name, known, n=1)
-    has = f"its kernels are {units.listing(known)}" if known else "it has no __global__ function"
-    guess = f" Did you mean {close[0]}?" if close else ""
-    return f"The launcher calls {name}, which is not a kernel of this source: {has}.{guess}"
-
-
-def _plain(name: str) -> str:
-    return name.partition("<")[0].rpartition("::")[2].strip()
-
-
-def _parameter_names(source: Source, kernel: str, count: int) -> list[str]:
-    names = scanning.parameter_names(scanning.definitions(source.text).get(_plain(kernel), ""))
-    return names if len(names) == count else [f"number {i + 1}" for i in range(count)]
-
-
-def _parameter(name: str, code: int) -> Parameter:
-    dtype = dtype_name(chr(code >> 48 & 0xFF), code >> 40 & 0xFF)
-    return Parameter(name, bool(code >> 56), dtype, code & 0xFFFFFF, code >> 24 & 0xFFFF)
 
 
 def _resources(log: str, symbol: str) -> dict[str, int]:

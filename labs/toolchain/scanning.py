@@ -22,6 +22,11 @@ def kernel_names(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"__global__[\w\s]*?(\w+)\s*\(", code)))
 
 
+def plain_name(name: str) -> str:
+    """Without its namespace and template arguments."""
+    return name.partition("<")[0].rpartition("::")[2].strip()
+
+
 def definitions(text: str) -> dict[str, str]:
     """Each function that is defined, with the text of its parameter list."""
     found = re.findall(rf"\b(\w+)\s*{PARAMETER_LIST}\s*\{{", code_only(text))

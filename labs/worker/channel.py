@@ -1,6 +1,7 @@
 """The worker's end of its line to the client: one JSON object a line."""
 
 import json
+import threading
 from typing import Any, TextIO
 
 COMPILE_LIMIT = 60.0
@@ -9,6 +10,7 @@ SET_UP_LIMIT = 180.0  # importing PyTorch from a cluster's file system takes a w
 GPU_REFUSED = "The GPU cannot be used at present"
 
 _stream: TextIO | None = None
+_sending = threading.Lock()
 
 
 def connect(stream: TextIO) -> None:
@@ -18,8 +20,9 @@ def connect(stream: TextIO) -> None:
 
 def send(message: dict[str, Any]) -> None:
     if _stream:
-        _stream.write(json.dumps(message) + "\n")
-        _stream.flush()
+        with _sending:
+            _stream.write(json.dumps(message) + "\n")
+            _stream.flush()
 
 
 def preparing(stage: str, headline: str | None = None) -> None:

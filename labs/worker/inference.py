@@ -16,6 +16,7 @@ from gpulab.errors import Finding, Kind, SolutionError
 from gpulab.network import dataset, stages
 from gpulab.network.weights import Weights, load_weights
 from gpulab.worker import channel
+from gpulab.worker.emulated import EmulatedTask
 from gpulab.worker.task import Case, Task
 from gpulab.worker.verify.comparison import compare
 from gpulab.worker.verify.damage import stray_writes
@@ -59,7 +60,7 @@ class SolutionNetwork:
             workspace.array(2)[...] = backend.xp.asarray(k)
             doing = f"running {runner.name} on {case.problem.describe()}"
             channel.running(doing, 2 * case.limit)
-            warm_up = bool(self._task.device) and not self._traced
+            warm_up = case.on_gpu and not self._traced
             for _ in range(1 + warm_up):
                 # Filling y also has the system map its pages, which is no part of the op time.
                 backend.complete(lambda: None if self._traced else workspace.poison(), doing)
@@ -72,7 +73,7 @@ class SolutionNetwork:
             with np.errstate(invalid="ignore"):
                 output = follow(backend.xp, workspace.array(0))
             backend.complete(lambda: None, doing)
-            if self._task.device:
+            if case.on_gpu:
                 held = sum(b.nbytes for b in workspace.buffers if b.memory == "device")
                 held += backend.xp.get_default_memory_pool().total_bytes()
                 self._gpu_memory = max(self._gpu_memory, held)
@@ -107,6 +108,10 @@ def infer(request: dict[str, Any], result: dict[str, Any], traced: bool) -> None
         from gpulab.worker.peers import TorchNetwork
 
         network = TorchNetwork(weights, on_gpu, warm_up=on_gpu and not traced)
+    elif request.get("emulating"):
+        task = EmulatedTask(request, result, "plain")
+        task.build(task.cases)
+        network = SolutionNetwork(task, weights, traced)
     else:
         network = SolutionNetwork(Task(request, result), weights, traced)
     done, correct, op_times, start = 0, 0, np.zeros(2), time.monotonic()

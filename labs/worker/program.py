@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpulab import units
-from gpulab.errors import fault
+from gpulab.emulator import building
+from gpulab.errors import UnavailableError, fault
 from gpulab.machine import cpu
 from gpulab.machine.gpu import Device
 from gpulab.machine.occupancy import occupancy
@@ -36,7 +37,9 @@ class Program:
 
     def resources(self, device: Device) -> list[dict[str, Any]]:
         """One row for each kernel and block shape."""
-        launches = (step for step in self.plan.steps if isinstance(step, Launch))
+        launches = (
+            s for s in self.plan.steps if isinstance(s, Launch) and self.modules[s.source].binary
+        )
         rows = []
         for source, name, block, dynamic in dict.fromkeys(
             (s.source, s.name, s.block, s.shared_mem) for s in launches
@@ -52,28 +55,35 @@ class Program:
         return rows
 
 
-def compile_unit(unit: Unit, device: Device | None) -> Compiled:
+def compile_unit(unit: Unit, device: Device | None, emulating: bool = False) -> Compiled:
+    """When `emulating`, the host's compiler stands in for a missing NVRTC, and gives no binary."""
     source, functions, constants = unit
     if source.language == "c":
         return cc.compile_c(source, functions)
     if device is None:
         raise fault("launch", "This lab runs on the CPU, but the launcher launches a CUDA kernel.")
-    return nvrtc.compile_cuda(source, device.arch, functions, constants)
+    try:
+        return nvrtc.compile_cuda(source, device.arch, functions, constants)
+    except UnavailableError:
+        if not emulating:
+            raise
+    return building.build(*unit, device.arch, watched=True).compiled()
 
 
-def compile_plans(plans: list[Plan], device: Device | None) -> list[Program]:
+def compile_plans(
+    plans: list[Plan], device: Device | None, emulating: bool = False
+) -> list[Program]:
     """Each distinct source is compiled once, side by side with the others."""
-    wanted = [_units(plan) for plan in plans]
+    wanted = [units_of(plan) for plan in plans]
     distinct = list(dict.fromkeys(unit for of_plan in wanted for unit in of_plan))
     channel.running("compiling", channel.COMPILE_LIMIT)
     with ThreadPoolExecutor(cpu.cores()) as pool:
-        built = dict(
-            zip(distinct, pool.map(lambda u: compile_unit(u, device), distinct), strict=True)
-        )
+        compiled = pool.map(lambda unit: compile_unit(unit, device, emulating), distinct)
+        built = dict(zip(distinct, compiled, strict=True))
     return [Program(p, [built[u] for u in needs]) for p, needs in zip(plans, wanted, strict=True)]
 
 
-def _units(plan: Plan) -> list[Unit]:
+def units_of(plan: Plan) -> list[Unit]:
     functions: dict[int, set[str]] = defaultdict(set)
     constants: dict[int, set[str]] = defaultdict(set)
     for step in plan.steps:

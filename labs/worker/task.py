@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -29,11 +29,12 @@ class Case:
     program: Program
     timed: bool
     on_gpu: bool
+    limit: float = field(init=False)  # seconds for one run
 
-    @property
-    def limit(self) -> float:
+    def __post_init__(self) -> None:
         rate = SLOWEST_GPU_FLOPS if self.on_gpu else SLOWEST_CPU_FLOPS
-        return round(GRACE + self.problem.flops / rate + self.problem.bytes / SLOWEST_BANDWIDTH)
+        seconds = self.problem.flops / rate + self.problem.bytes / SLOWEST_BANDWIDTH
+        self.limit = round(GRACE + seconds)
 
 
 class Task:
@@ -43,11 +44,10 @@ class Task:
         on_gpu = self.device is not None
         channel.preparing("reading the plans")
         plans = [Plan.loads(case["plan"]) for case in request["cases"]]
+        programs = compile_plans(plans, self.device, request.get("emulating", False))
         self.cases = [
             Case(case["label"], problem_from_json(case["problem"]), program, case["timed"], on_gpu)
-            for case, program in zip(
-                request["cases"], compile_plans(plans, self.device), strict=True
-            )
+            for case, program in zip(request["cases"], programs, strict=True)
         ]
         notes = [warning for case in self.cases for warning in case.program.warnings()]
         result["notes"] = list(dict.fromkeys(notes + self._batch_limits()))

@@ -20,6 +20,12 @@ enum gpulab_warp_operation {
 
 enum gpulab_space { gpulab_global, gpulab_shared, gpulab_dynamic, gpulab_constant, gpulab_local };
 
+// Unused bytes on each side of an array, so that a stray address names the array that it left.
+constexpr unsigned long gpulab_static_gap = 1 << 20;
+constexpr unsigned long gpulab_local_gap(unsigned long size) {
+  return size / 16 * 16 + 256;
+}
+
 #pragma GCC visibility push(default)
 extern "C" {
 // Waits for the block. Returns how many of its threads passed a predicate that is not zero.
@@ -34,8 +40,9 @@ int gpulab_printf(const char* format, ...);
 [[noreturn]] void gpulab_trap(const char* failed_assertion);  // null for __trap()
 
 // Tell the runtime of an array. `initial` is null for one that starts undefined.
-int gpulab_declare(int space, int declaration, void* begin, unsigned long size,
+int gpulab_declare(int space, int declaration, const char* type, void* begin, unsigned long size,
                    unsigned long element, const void* initial);
 void gpulab_forget_local();
+extern char gpulab_dynamic_shared[];  // begins with a gap
 }
 #pragma GCC visibility pop

@@ -11,4 +11,4 @@ from gpulab.worker.program import compile_unit
 def run(request: dict[str, Any], result: dict[str, Any]) -> None:
     source = Source.from_json(request["source"])
     channel.running("compiling", channel.COMPILE_LIMIT)
-    compile_unit((source, (), ()), Device(**request["device"]))
+    compile_unit((source, (), ()), Device(**request["device"]), request["emulating"])

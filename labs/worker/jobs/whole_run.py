@@ -13,6 +13,10 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
     infer(request, result, traced=False)
     usage = resource.getrusage(resource.RUSAGE_SELF)
     result.update(user=usage.ru_utime, system=usage.ru_stime, memory=_peak_memory(usage.ru_maxrss))
+    if request["emulating"]:  # its work is done by other processes
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        result["user"] += children.ru_utime
+        result["system"] += children.ru_stime
 
 
 def _peak_memory(max_rss: int) -> int:

@@ -15,12 +15,17 @@ from gpulab.worker.workspace import Workspace
 # again(spared): the same inputs once more, with zeros in place of the named poison.
 Again = Callable[[str | None], Comparison]
 
+HUGE = 1e30
+UNSET = "Is a variable or a shared array read before it is written?"
+
 
 def likely_cause(
     comparison: Comparison, workspace: Workspace, plan: Plan, again: Again
 ) -> tuple[Kind, str]:
     if not np.isfinite(comparison.got).all():
         return _not_a_number(comparison, workspace, plan, again)
+    if np.abs(comparison.got).max() > HUGE:
+        return "wrong-output", f"a value far too large to come from the inputs. {UNSET}"
     if comparison.roughly_right and comparison.wrong.mean() > 0.1:
         return "wrong-output", (
             f"precision. The values are close, with a relative error of "
@@ -64,10 +69,7 @@ def _not_a_number(
                 f"a read outside {name}, which is surrounded by NaN to show this. Check the "
                 "bounds of that load, even where its value is multiplied by zero."
             )
-    return "wrong-output", (
-        "NaN or infinity, which the inputs cannot produce. Is a variable or a shared array read "
-        "before it is written?"
-    )
+    return "wrong-output", f"NaN or infinity, which the inputs cannot produce. {UNSET}"
 
 
 def _never_written(comparison: Comparison, plan: Plan) -> str:

@@ -1,0 +1,87 @@
+"""Finding each call of the runtime in a compiler's assembly, with the source line that made it.
+
+Labelling the calls there takes no debugger or addr2line, whatever the object format.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from gpulab.toolchain.diagnostics import FILE
+
+FILE_NUMBER = re.compile(r'\s*\.file\s+(\d+)\s+(?:"[^"]*"\s+)?"([^"]*)"')
+LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
+INSTRUCTION = re.compile(r"\s+([a-z][\w.]*)\s*(.*)")
+CALLS = ("call", "callq", "bl")
+HOOK = re.compile(
+    r"\*?_?(__tsan_(?!func|init)\w+|__ubsan_\w+|__sanitizer_cov_trace_pc|mem(?:cpy|move|set)"
+    r"|gpulab_(?:barrier|warp|atomic_load|trap|copy))\b"
+)
+# On x86-64, then on arm64.
+BRANCH = re.compile(r"j\w+|b|br|b\.?(eq|ne|[lg][te]|hi|ls|hs|lo|c[sc]|mi|pl)|[ct]bn?z")
+RENAMED = {"memcpy": "gpulab_memmove", "memmove": "gpulab_memmove", "memset": "gpulab_memset"}
+# &a[i] reads nothing, so only the access that follows is judged.
+TAKES_ADDRESS = re.compile(r"(?:^|[=(,?:)]|return)\s*&\s*[\w.]+\s*\[")
+POINTER = r"(i8\*|ptr)((?: noundef| nonnull)*)(?: align (\d+))? (.+?)"
+COPY = re.compile(
+    rf"call void @llvm\.mem(?:cpy|move)\.\S+?\({POINTER}, {POINTER}, (i64 \S+), i1 \w+\)"
+)
+
+
+@dataclass
+class Site:
+    line: int  # 0 if it is none of the reader's
+    # For the start of a basic block: its lines, and the line of the jump that ends it.
+    block: list[int] = field(default_factory=list)
+    branch: int = 0
+
+
+def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
+    """The assembly with a table `gpulab_sites` of return addresses, and what is known of each."""
+    prefix = "_" if ".subsections_via_symbols" in assembly else ""  # Mach-O
+    label = "Lgpulab_site_" if prefix else ".Lgpulab_site_"
+    lines, sites = [], list[Site]()
+    own_files, line, block = set(), 0, Site(0)
+    for text in assembly.split("\n"):
+        lines.append(text)
+        if file := FILE_NUMBER.match(text):
+            own_files |= {file[1]} if file[2].rpartition("/")[2] == FILE else set()
+        elif location := LOCATION.match(text):
+            # What is inlined from a header stays with the reader's last line.
+            line = int(location[2]) or line if location[1] in own_files else line
+        elif ".cfi_endproc" in text:
+            line, block = 0, Site(0)
+        elif instruction := INSTRUCTION.match(text):
+            hook = HOOK.match(instruction[2]) if instruction[1] in CALLS else None
+            if hook:
+                sites.append(Site(line))
+                lines[-1] = text.replace(hook[1], _target(hook[1], code.get(line, "")))
+                lines.append(f"{label}{len(sites)}:")
+            if hook and hook[1] == "__sanitizer_cov_trace_pc":
+                block = sites[-1]
+            if BRANCH.fullmatch(instruction[1]):
+                block.branch = line
+            if line and line not in block.block and instruction[1] != "nop":
+                block.block.append(line)
+    lines += [".data", ".p2align 3", f".globl {prefix}gpulab_sites", f"{prefix}gpulab_sites:"]
+    lines += [f".quad {label}{number}" for number in range(1, len(sites) + 1)]
+    return "\n".join([*lines, ".quad 0", ""]), sites
+
+
+def _target(hook: str, code: str) -> str:
+    if hook == "__ubsan_handle_out_of_bounds" and TAKES_ADDRESS.search(code):
+        return "gpulab_excused"
+    return RENAMED.get(hook.removeprefix("__tsan_"), hook)
+
+
+def keep_alignments(llvm: str) -> str:
+    """Clang moves a float4 by memcpy, and its sanitizers forget how that had to be aligned."""
+    pointer = "i8*" if "i8*" in llvm else "ptr"
+
+    def call(copy: re.Match[str]) -> str:
+        return (
+            f"call void @gpulab_copy({pointer} {copy[4]}, {pointer} {copy[8]}, {copy[9]}, "
+            f"i64 {copy[3] or 1}, i64 {copy[7] or 1})"
+        )
+
+    declaration = f"declare void @gpulab_copy({pointer}, {pointer}, i64, i64, i64)"
+    return f"{COPY.sub(call, llvm)}\n{declaration}\n"

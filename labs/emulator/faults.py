@@ -1,0 +1,67 @@
+"""The runtime's report as findings: each fault once, however many threads and accesses show it."""
+
+from collections.abc import Sequence
+
+from gpulab.emulator import control_faults, memory_faults
+from gpulab.emulator.legend import Legend
+from gpulab.emulator.script import Entry
+from gpulab.emulator.wording import Fault, listing
+from gpulab.errors import Finding, UnavailableError
+
+MOST = 6
+EXPLAIN = memory_faults.EXPLAIN | control_faults.EXPLAIN
+
+
+def findings(entries: Sequence[Entry], legend: Legend, case: str) -> list[Finding]:
+    faulty = [entry for entry in entries if entry["kind"] in EXPLAIN]
+    explained = [(entry, EXPLAIN[entry["kind"]](entry, legend)) for entry in faulty]
+    faults = [fault for _, fault in explained if fault]
+    if not faults:
+        for entry in entries:
+            if entry["kind"] == "unable":
+                raise UnavailableError(f"The emulator could not go on: {entry['why']}.")
+        return []
+    entry = next(entry for entry, fault in explained if fault)  # a fault ends with its launch
+    source = legend.build(entry).source
+    cell = f" of the {source.cell} cell" if source.cell else ""
+    where = f"(In {legend.launch(entry).name}{cell}, for {case}.)"
+    return [
+        Finding(
+            fault.kind,
+            "\n".join([fault.what, *listing(source, fault.lines), fault.advice, where]),
+            tuple(sorted(set(fault.lines) - {0})),
+        )
+        for fault in _distinct(faults)[:MOST]
+    ]
+
+
+def _distinct(faults: list[Fault]) -> list[Fault]:
+    kept: list[Fault] = []
+    for fault in faults:
+        if any(_follows_from(fault, other) for other in faults):
+            continue
+        twin = next((other for other in kept if _same(fault, other)), None)
+        if twin is None:
+            kept.append(fault)
+        else:
+            twin.lines += fault.lines
+    return kept
+
+
+def _same(a: Fault, b: Fault) -> bool:
+    if a.kind != b.kind:
+        return False
+    if a.kind == "race":  # one missing barrier exposes every array and line on either side of it
+        return bool(set(a.lines) & set(b.lines)) or a.advice == b.advice
+    same_array = a.array == b.array
+    return same_array if a.kind == "uninitialised" else a.lines[:1] == b.lines[:1] and same_array
+
+
+def _follows_from(fault: Fault, cause: Fault) -> bool:
+    if fault.kind == "timeout" or fault.is_aftermath:
+        return cause.kind != fault.kind and not cause.is_aftermath and cause.kind != "timeout"
+    if cause.kind == "barrier":  # threads that skip a barrier are out of step from there on
+        return fault.kind in ("race", "uninitialised")
+    # A read that comes too early finds nothing written; so does one whose write went astray.
+    early = fault.kind == "uninitialised" and cause.kind in ("race", "out-of-bounds")
+    return early and fault.array == cause.array

@@ -1,0 +1,177 @@
+"""Faults of an access, in words."""
+
+import re
+
+from gpulab import units
+from gpulab.emulator.legend import Array, Legend
+from gpulab.emulator.script import OPERATIONS, Entry
+from gpulab.emulator.wording import VERBS, Fault, line_name
+
+SUBSCRIPTS = re.compile(r"\w+(?:(?:\.|->)\w+|\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\]]*\])*\])*\])+")
+WRAPPED = 2**30  # elements; an index this far below zero has overflowed
+
+
+def _does(entry: Entry, legend: Legend) -> str:
+    where = line_name(legend.build(entry).source, legend.line(entry))
+    element = legend.array(entry).at(entry["offset"])
+    return f"{where} {VERBS[entry['operation']]} {element} in {legend.who(entry)}"
+
+
+def _extent(array: Array) -> str:
+    axes = f" ({' × '.join(map(str, array.shape))})" * (len(array.shape) > 1)
+    return f"{array.name} has {units.count(array.length, 'element')}{axes}"
+
+
+def has_wrapped(entry: Entry) -> bool:
+    return entry["kind"] == "out-of-bounds" and entry["offset"] // entry["element"] < 0
+
+
+def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
+    array, is_read = legend.array(entry), OPERATIONS[entry["operation"]] == "load"
+    straddles = 0 <= entry["offset"] < entry["size"]
+    width = f", {entry['bytes']} bytes at once" * straddles
+    what = f"Out of bounds: {_does(entry, legend)}{width}, but {_extent(array)}."
+    if array.space == "dynamic":
+        advice = (
+            f"The launcher gives shared_mem={entry['size']}. Does that count bytes, and all that "
+            "the kernel keeps there? If so, check this line's index."
+        )
+    elif array.space != "global":
+        advice = f"Is {array.name} declared large enough for this block and this filter?"
+    elif entry["offset"] < 0 and (entry["size"] >= 2**31 or -entry["offset"] >= WRAPPED):
+        advice = (
+            "The index has overflowed an int, which ends at 2,147,483,647. Cast its first factor "
+            "to size_t."
+        )
+    else:
+        advice = (
+            "A grid that is rounded up has threads to spare, and a tile's halo can hang over the "
+            "edge. Is this line guarded by a test of every index in it?"
+        )
+        advice += " The read is a fault even if its value is never used." * is_read
+    return Fault("out-of-bounds", what, advice, [legend.line(entry)], array.name)
+
+
+def index(entry: Entry, legend: Legend) -> Fault:
+    """The compiler's own check, of an array whose extent is in its type."""
+    line, build = legend.line(entry), legend.build(entry)
+    chains = [m for m in SUBSCRIPTS.finditer(build.code.get(line, "")) if "[" in m[0]]
+    around = [m for m in chains if m.start() < entry["column"] <= m.end()]
+    expression = (around or chains)[0][0] if chains else "an array"
+    extents = re.search(r"\[(\d+)\]", entry["type"])
+    allowed = f"0 to {int(extents[1]) - 1}" if extents else "its axis"
+    name = re.split(r"\W", expression)[0]
+    return Fault(
+        "out-of-bounds",
+        f"Out of bounds: at {line_name(build.source, line)}, an index of {expression} is "
+        f"{entry['index']} in {legend.who(entry)}, outside {allowed}.",
+        f"Is {name} declared large enough for this block and this filter? Each index must stay "
+        "within its own axis.",
+        [line],
+        name,
+    )
+
+
+def null_pointer(entry: Entry, legend: Legend) -> Fault:
+    line = legend.line(entry)
+    return Fault(
+        "out-of-bounds",
+        f"Out of bounds: {line_name(legend.build(entry).source, line)} "
+        f"{VERBS[entry['operation']]} through a null pointer in {legend.who(entry)}.",
+        "Does the launcher pass None for this array, or is the pointer never set?",
+        [line],
+    )
+
+
+def misaligned(entry: Entry, legend: Legend) -> Fault:
+    line, width = legend.line(entry), entry["bytes"]
+    array = legend.array(entry) if entry["space"] >= 0 else None
+    start = f" at {array.at(entry['offset'])}" if array else ""
+    return Fault(
+        "out-of-bounds",
+        f"Misaligned: {line_name(legend.build(entry).source, line)} moves {width} bytes at "
+        f"once{start} in {legend.who(entry)}, from an address that is no multiple of {width}.",
+        "A GPU stops at this. A vector access must start on a multiple of its own size: do the "
+        "row's length and every offset keep to that? If not, move single elements here.",
+        [line],
+        array.name if array else "",
+    )
+
+
+def read_only(entry: Entry, legend: Legend) -> Fault:
+    array = legend.array(entry)
+    if array.space == "constant":
+        advice = "Only the launcher can fill constant memory, with set_constant."
+    else:
+        advice = "Are the arguments in the order of the parameters? Declare every input const."
+    what = f"An input is changed: {_does(entry, legend)}."
+    return Fault("input-modified", what, advice, [legend.line(entry)], array.name)
+
+
+def uninitialised(entry: Entry, legend: Legend) -> Fault:
+    array, lines = legend.array(entry), [legend.line(entry)]
+    what = f"{_does(entry, legend)}, but nothing has written it."
+    if array.role == "output":
+        advice = (
+            f"{array.name} is added to, but it does not start at zero. Sum in a local variable and "
+            f"store once, or clear it first with {array.name}.fill(0)."
+        )
+        return Fault("wrong-output", f"Wrong output: {what}", advice, lines, array.name)
+    advice = (
+        "gpulab.empty leaves memory undefined. Write all that is read, or use gpulab.zeros."
+        if array.space == "global"
+        else "Shared memory starts undefined in every block. Does the loading loop cover this "
+        "element, and store a zero where the input has none?"
+    )
+    return Fault("uninitialised", f"Uninitialised: {what}", advice, lines, array.name)
+
+
+def race(entry: Entry, legend: Legend) -> Fault:
+    array, source = legend.array(entry), legend.build(entry).source
+    lines = [legend.line(entry), legend.line(entry, "other_site")]
+    operations = [entry["operation"], entry["other_operation"]]
+    one_block = entry["block"] == entry["other_block"]
+    threads = [legend.thread(entry), legend.thread(entry, "other_thread")]
+    blocks = [legend.block(entry), legend.block(entry, "other_block")]
+    sides = [
+        f"{line_name(source, line)} {VERBS[operation]} it in {thread}"
+        + f" of {block}" * (not one_block)
+        for line, operation, thread, block in zip(lines, operations, threads, blocks, strict=True)
+    ]
+    what = f"Race on {array.at(entry['offset'])}: {' while '.join(sides)}"
+    what += f", both in {blocks[0]}." if one_block else "."
+    first = int(entry["other_first"])
+    if lines[0] == lines[1] and 0 not in operations or not one_block and lines[0] == lines[1]:
+        advice = (
+            "Nothing orders the two. Give each element to one thread, even if they would store "
+            "the same value; or, if both add to it, use atomicAdd."
+        )
+    elif not one_block:
+        advice = (
+            "No barrier can order two blocks. Give each element to one block, or do the second "
+            "step in a launch of its own."
+        )
+    elif lines[0] == lines[1]:
+        advice = (
+            "Threads do not take a line in step, even within a warp. If both add to it, use "
+            "atomicAdd. If not, is a __syncthreads() missing between two rounds of this line?"
+        )
+    else:
+        is_read = OPERATIONS[operations[first]] == "load"
+        order = "this read from the next write" if is_read else "this write from the next access"
+        advice = (
+            f"No barrier separates {order}. Is a __syncthreads() missing after "
+            f"{line_name(source, lines[first])}?"
+        )
+    return Fault("race", what, advice, lines, array.name)
+
+
+EXPLAIN = {
+    "out-of-bounds": out_of_bounds,
+    "index": index,
+    "null-pointer": null_pointer,
+    "misaligned": misaligned,
+    "read-only": read_only,
+    "uninitialised": uninitialised,
+    "race": race,
+}

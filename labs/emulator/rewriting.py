@@ -1,0 +1,207 @@
+"""Preprocessed CUDA C++ as C++ for the host, with every line in its place.
+
+Each shared, constant and local array becomes a reference to storage of include/storage.h:
+
+    __shared__ float tile[16][16];
+    static float gpulab_was_tile[16][16]; static gpulab_static<...> ...; auto& tile = ...;
+
+The old declaration stays, renamed, so that the compiler works out the type and the initial values.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gpulab.emulator import support, tokens
+from gpulab.emulator.tokens import Group, Node, Token
+
+Scope = Literal["namespace", "class", "function"]
+
+QUALIFIERS = ("__global__", "__device__", "__shared__", "__constant__")
+CONTROL = ("if", "else", "for", "while", "do", "switch", "case", "default")
+NOT_A_VARIABLE = {*CONTROL, "return", "goto", "delete", "typedef", "using", "constexpr", "operator"}
+CLASS_KEYS = {"struct", "class", "union", "enum"}
+# g++ does not show its sanitizer a structure that is passed by value, unless the call is inlined.
+INLINE = " __attribute__((always_inline)) "
+
+
+class Rewritten(NamedTuple):
+    text: str
+    names: list[str]  # of the arrays that were moved, by their numbers
+
+
+def rewrite(text: str, thorough: bool) -> Rewritten:
+    """`thorough` also moves local arrays and inlines every function, which not all code allows."""
+    all_tokens = tokens.tokenise(text)
+    support.refuse_constructs(all_tokens)
+    rewriter = _Rewriter(thorough)
+    rewriter.scope(tokens.nest(all_tokens), "namespace")
+    for token in all_tokens:
+        if token.text in QUALIFIERS and token not in rewriter.replaced:
+            if token.text == "__shared__":
+                raise support.NeedsGpuError("a __shared__ declaration of this form", token.line)
+            rewriter.replaced[token] = " " * len(token.text)
+    edits = [(token.start, token.end, new) for token, new in rewriter.replaced.items()]
+    edits += [(at, at, new) for at, new in rewriter.inserted]
+    edits += [  # `#pragma unroll TILE` would now name a macro that is gone
+        (start, start + len(line), "")
+        for start, _, line in tokens.own_lines(text)
+        if re.match(r"\s*#\s*pragma\s+(unroll|nounroll|nv_)", line)
+    ]
+    pieces, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[done:start], new]
+        done = end
+    return Rewritten("".join(pieces) + text[done:], rewriter.names)
+
+
+@dataclass
+class _Rewriter:
+    thorough: bool
+    names: list[str] = field(default_factory=list)
+    replaced: dict[Token, str] = field(default_factory=dict)
+    inserted: list[tuple[int, str]] = field(default_factory=list)
+
+    def scope(self, nodes: Sequence[Node], scope: Scope) -> None:
+        statement: list[Node] = []
+        for node in nodes:
+            if node.text == ";":
+                self._variables(statement, node.end, scope)
+                statement = []
+            elif node.text == ":" and scope == "class" and len(statement) == 1:  # public:
+                statement = []
+            elif isinstance(node, Group) and (inner := _opens(statement, node, scope)):
+                if inner == "function" and scope != "function":
+                    self._inline(statement)
+                self.scope(node.inside, inner)
+                statement = [*statement, node] if inner == "class" else []
+            else:
+                self._lambdas([*statement[-3:], node])
+                statement.append(node)
+
+    def _inline(self, head: Sequence[Node]) -> None:
+        head = tokens.after_template_header(head)
+        head = head[2:] if head[0].text == "extern" and head[1].text.startswith('"') else head
+        if self.thorough and all(node.text != "__global__" for node in head):
+            self.inserted.append((head[0].start, INLINE))
+
+    def _lambdas(self, latest: Sequence[Node]) -> None:
+        """Treats the last of these nodes, which is part of an expression."""
+        *before, node = latest
+        if not isinstance(node, Group):
+            return
+        shape = [n.text for n in before if n.text != "__device__"]
+        if node.text == "{" and shape[-2:] == ["[", "("]:
+            self.inserted += [(node.start, INLINE)] * self.thorough
+            self.scope(node.inside, "function")
+            return
+        for end in range(1, len(node.inside) + 1):
+            self._lambdas(node.inside[max(0, end - 4) : end])
+
+    def _variables(self, statement: Sequence[Node], end: int, scope: Scope) -> None:
+        words = {node.text for node in statement}
+        if scope == "class" or words & NOT_A_VARIABLE or "template" in words:
+            return
+        declared = list(_declarators(tokens.without_specifiers(statement)))
+        if "__shared__" in words:
+            space = "dynamic" if "extern" in words else "shared"
+        elif words & {"__constant__", "__device__"}:
+            space = "constant" if "__constant__" in words else "global"
+            # A const scalar may be needed as a compile-time constant.
+            declared = [d for d in declared if d.is_array or "const" not in words]
+        elif scope == "function" and self.thorough and "static" not in words:
+            space = "local"
+            mentions = [token.text for token in _flat(statement)]
+            declared = [d for d in declared if d.is_array and mentions.count(d.name.text) == 1]
+        else:
+            return
+        if declared and space in ("shared", "dynamic"):
+            self._restyle(statement, "typedef" if space == "dynamic" else "static")
+        for name, _ in declared:
+            self.replaced[name] = f"gpulab_was_{name.text}"
+            self.inserted.append((end, _storage(name.text, space, len(self.names), scope)))
+            self.names.append(name.text)
+
+    def _restyle(self, statement: Sequence[Node], keyword: str) -> None:
+        for before, node in zip([None, *statement], statement, strict=False):
+            if before and before.text == "alignas":  # a typedef takes none, and ours is wider
+                self.replaced |= dict.fromkeys(_flat([before, node]), "")
+            elif isinstance(node, Token) and node.text in ("extern", "static", "__shared__"):
+                self.replaced[node] = keyword if node.text == "__shared__" else ""
+
+
+def _opens(head: Sequence[Node], group: Group, scope: Scope) -> Scope | None:
+    """The scope that this group opens after `head`; None for an initialiser or an expression."""
+    if group.text != "{":
+        return None
+    words = [node.text for node in tokens.without_specifiers(tokens.after_template_header(head))]
+    if "namespace" in words or words == ["extern", '"C"']:
+        return "namespace"
+    if scope == "function" and (not words or words[0] in CONTROL or words[-1] == ":"):
+        return "function"
+    if "=" in words and "operator" not in words:
+        return None
+    if "(" in words:
+        return None if scope == "function" else "function"
+    return "class" if CLASS_KEYS & set(words) and "{" not in words and "[" not in words else None
+
+
+class _Declarator(NamedTuple):
+    name: Token
+    is_array: bool
+
+
+def _declarators(statement: Sequence[Node]) -> Iterator[_Declarator]:
+    """The variables of `type a[4] = ..., *b, c;`. Any other statement has none."""
+    parts: list[list[Node]] = [[]]
+    angles, initialising = 0, False
+    for node in statement:
+        initialising |= node.text == "="
+        angles += 0 if initialising else (node.text == "<") - (node.text == ">")
+        if node.text == "," and not angles:
+            parts.append([])
+            initialising = False
+        elif not (initialising or angles or node.text == ">"):
+            parts[-1].append(node)
+    for number, part in enumerate(parts):
+        shape = "".join("n" if node.is_name else node.text[0] for node in part)
+        pattern = r"(?:\*n*)*n(\[*)\{?" if number else r":?n[n:{]*(?:\*n*)*(?<!:)n(\[*)\{?"
+        if re.fullmatch(pattern, shape):
+            name = part[shape.rindex("n")]
+            assert isinstance(name, Token)
+            yield _Declarator(name, "[" in shape)
+        elif not number:
+            return
+
+
+def _flat(nodes: Sequence[Node]) -> Iterator[Token]:
+    for node in nodes:
+        if isinstance(node, Group):
+            yield from (node.opening, *_flat(node.inside), node.closing)
+        else:
+            yield node
+
+
+def _storage(name: str, space: str, number: int, scope: Scope) -> str:
+    old, store = f"gpulab_was_{name}", f"gpulab_store_{name}"
+    if space == "local":
+        return (
+            f" gpulab_automatic<decltype({old})> {store}({number}, {old});"
+            f" auto& {name} = {store}.value();"
+        )
+    once = f"static const int gpulab_told_{name} ="
+    if space == "dynamic":
+        # Kernels name the one dynamic array differently, so each says so whenever it runs.
+        return (
+            f" static auto& {name} = *({old}*)(gpulab_dynamic_shared + gpulab_static_gap);"
+            f" {once * (scope != 'function')}"
+            f" gpulab_announce<{old}>(gpulab_dynamic, {number}, 0, 0, 0);"
+        )
+    initial = "0" if space == "shared" else f"&{old}"
+    return (
+        f" static gpulab_static<decltype({old})> {store};"
+        f" static constexpr decltype({old})& {name} = {store}.value;"
+        f" {once} gpulab_announce<decltype({old})>("
+        f"gpulab_{space}, {number}, &{name}, sizeof({old}), {initial});"
+    )
