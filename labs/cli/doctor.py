@@ -10,6 +10,12 @@ from typing import Any
 from gpulab import project, units
 from gpulab.errors import BadFileError, GpulabError, UnavailableError
 
+# NVIDIA's two tools come before CUPTI takes the GPU, which may admit one process at a time.
+IN_WORKER = (
+    *("C", "OpenMP", "Emulator", "NVRTC", "GPU"),
+    *("Counters", "Sanitizer", "CUPTI", "PyTorch", "cuDNN"),
+)
+
 
 def register(commands: Any) -> None:
     summary = "say what this machine can do, and how to fix what it cannot"
@@ -20,8 +26,7 @@ def _doctor(options: argparse.Namespace) -> int:
     """Exits with 1 only for damaged files: a machine with no GPU is not a fault."""
     examinations: dict[str, Callable[[], str]] = {
         "CPU": _processor,
-        **{name: partial(_in_worker, name) for name in ("C", "OpenMP", "NVRTC", "GPU", "CUPTI")},
-        **{name: partial(_in_worker, name) for name in ("PyTorch", "cuDNN")},
+        **{name: partial(_in_worker, name) for name in IN_WORKER},
         "Book": partial(_installed, "jupyter_book", "make install"),
         "JupyterLab": partial(_installed, "jupyterlab", "make lab"),
         "Data": _data,

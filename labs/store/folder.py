@@ -3,8 +3,9 @@
 Files are written whole and never changed in place, so readers and writers need no lock.
 """
 
+import base64
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gpulab.errors import BadFileError
@@ -12,6 +13,10 @@ from gpulab.files import write_atomically
 from gpulab.machine.cpu import Processor
 from gpulab.machine.gpu import Device
 from gpulab.store.record import Record, digest, read_record
+
+# A result's {suffix: base64} of large files. They are kept beside the measurement and not in it, so
+# that the measurement can be copied without them.
+ATTACHED = "attached"
 
 
 class Store:
@@ -25,7 +30,10 @@ class Store:
 
     def save(self, record: Record) -> Path:
         path = self.path(record.machine, record.kind, record.key)
-        write_atomically(path, record.dumps())
+        result = dict(record.result)
+        for suffix, content in result.pop(ATTACHED, {}).items():
+            write_atomically(path.with_suffix(suffix), base64.b64decode(content))
+        write_atomically(path, replace(record, result=result).dumps())
         return path
 
     def load(self, machine: Device | Processor, kind: str, key: str) -> Record | None:
@@ -62,6 +70,16 @@ class Store:
     def _complain(self, complaint: str) -> None:
         if complaint not in self.complaints:
             self.complaints.append(complaint)
+
+
+def attachment(record: Record, file: Path | None, suffix: str) -> bytes | None:
+    """What came with a measurement that is fresh, or lies beside the `file` of a stored one."""
+    if suffix in record.result.get(ATTACHED, {}):
+        return base64.b64decode(record.result[ATTACHED][suffix])
+    try:
+        return file.with_suffix(suffix).read_bytes() if file else None
+    except OSError:
+        return None
 
 
 def _modified(path: Path) -> float:

@@ -1,0 +1,1 @@
+"""Nsight Compute and compute-sanitizer, each wrapped round a process that replays the plans."""
