@@ -1,38 +1,45 @@
 """The result of `gpulab.profile`."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gpulab import units
-from gpulab.display.blocks import Block, Folded, Table, Text
-from gpulab.display.result import Result, frame
-from gpulab.display.timeline import timeline
+from gpulab.display.blocks import Block, Text
+from gpulab.display.counters import Counters
+from gpulab.display.counts import count_blocks
+from gpulab.display.downloads import Download, perfetto_trace
+from gpulab.display.result import Result, failure, footnotes, frame, why_not
+from gpulab.display.totals import Rows, resource_blocks, trace_blocks, with_shares
 from gpulab.errors import UsageError
+from gpulab.files import write_atomically
+from gpulab.measure.outcome import Outcome
+from gpulab.store.folder import attachment
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST = 0.9
-SHOWN_ROWS = 8  # beyond these and the 90% set, rows are folded away
-LONG_NAME = 65  # characters; to_frame has the whole names
-TABLES = ("activities", "api_calls", "resources")
-RESOURCES = (
-    ("Threads a block", "threads", ","),
-    ("Registers a thread", "registers", ""),
-    ("Shared bytes a block", "shared", ","),
-    ("Local bytes", "local", ","),
-    ("Spilled bytes", "spills", ","),
-    ("Blocks an SM", "blocks", ""),
-    ("Occupancy", "occupancy", ".0%"),
-    ("Limited by", "limit", ""),
-)
-
-Rows = list[dict[str, Any]]
+TABLES = ("activities", "api_calls", "resources", "counters", "lines")
 
 
 class Profile(Result):
+    """A trace, with Nsight Compute's `counters` or, in their place, the emulator's `counts`."""
+
+    def __init__(
+        self, outcome: Outcome, counters: Outcome | None = None, counts: Outcome | None = None
+    ) -> None:
+        super().__init__(outcome)
+        self._counters, self._counts = counters, counts
+        # A whole program's launches are mostly not the solution's.
+        timelines = outcome.result.get("timelines", []) if counters and outcome.passed else []
+        self._hardware = Counters(
+            counters.result if counters and counters.passed else {}, timelines
+        )
+
     def to_frame(self, table: str = "activities") -> "pd.DataFrame":
-        """One of "activities", "api_calls" and "resources", in seconds and bytes."""
+        """One of "activities", "api_calls", "resources", "counters" and "lines".
+
+        Figures are in seconds, bytes, and shares from 0 to 1. Lines are numbered as they are shown.
+        """
         if table not in TABLES:
             raise UsageError(f"A profile has no table {table!r}; it has {', '.join(TABLES)}.")
         return frame(self._table(table))
@@ -41,94 +48,92 @@ class Profile(Result):
         return self._table("activities")
 
     def _table(self, name: str) -> Rows:
+        if name in ("counters", "lines"):
+            return self._hardware.line_rows() if name == "lines" else self._hardware.kernel_rows()
         rows: Rows = self._outcome.result.get(name, [])
         return rows if name == "resources" else with_shares(rows)
 
     def _json(self) -> dict[str, Any]:
-        tables = {name: self._table(name) for name in TABLES}
-        return super()._json() | tables | {"timelines": self._outcome.result.get("timelines", [])}
+        report = super()._json()
+        report["notes"] += filter(None, [self._why_no_counters()])
+        return report | {
+            **{name: self._table(name) for name in TABLES},
+            "timelines": self._outcome.result.get("timelines", []),
+            "verdicts": self._hardware.verdict_rows(),
+            "counters_origin": self._counters and self._counters.origin,
+            "counts": self._counts.result if self._counts and self._counts.passed else None,
+        }
+
+    def _save(self, folder: Path) -> list[Path]:
+        """Writes the files that the page offers, and returns their paths."""
+        paths = []
+        for download in self._downloads():
+            paths.append(folder / download.name)
+            try:
+                write_atomically(paths[-1], download.content)
+            except OSError as error:
+                raise UsageError(f"Cannot write {paths[-1]}: {error.strerror}.") from None
+        return paths
 
     def _blocks(self) -> list[Block]:
-        blocks = super()._blocks()
+        outcome, resources = self._outcome, resource_blocks(self._table("resources"))
+        if self.findings:
+            return super()._blocks() + resources
+        blocks = self._figures() if self.passed else failure(outcome) + self._explanation()
+        counted = [self._counters] if self._counters and self._hardware.kernels else []
         # The compiler's figures need no GPU.
-        return blocks if self.passed else blocks + _resources(self._table("resources"))
+        return blocks + resources + self._offers() + footnotes([outcome, *counted])
 
     def _figures(self) -> list[Block]:
-        request, result = self._outcome.request, self._outcome.result
+        request, timelines = self._outcome.request, self._outcome.result["timelines"]
         title = ", ".join(filter(None, [request.subject.title, request.detail]))
-        activities, calls = self._table("activities"), self._table("api_calls")
-        kernels = with_shares([row for row in activities if row["kind"] == "kernel"])
-        blocks: list[Block] = [Text(f"{title}: GPU activities", "heading"), *_totals(activities)]
-        blocks += _ninety(activities, "GPU activity")
-        if len(kernels) < len(activities):
-            blocks += _ninety(kernels, "kernel")
-        blocks += [
-            Text("API calls, on the CPU", "heading"),
-            *_totals(calls),
-            *_ninety(calls, "API"),
-        ]
-        blocks += [Text("Timeline", "heading"), timeline(result["timelines"], activities + calls)]
-        blocks.append(_busy(result["timelines"]))
-        return blocks + _resources(self._table("resources"))
+        trace = trace_blocks(title, self._table("activities"), self._table("api_calls"), timelines)
+        return self._explanation() + trace
 
+    def _explanation(self) -> list[Block]:
+        """The verdicts, and then the counters or what stands in for them."""
+        blocks = self._hardware.verdict_blocks()
+        if blocks:
+            blocks.insert(0, Text(f"{self._outcome.request.subject.title}: verdict", "heading"))
+        if self._counters and self._hardware.kernels:
+            batch = f" on {detail}" if (detail := self._counters.request.detail) else ""
+            heading = Text(f"Hardware counters: one launch of each kernel{batch}", "heading")
+            return [*blocks, heading, *self._hardware.blocks()]
+        if why := self._why_no_counters():
+            blocks.append(Text(why, "note"))
+        if self._counts and not self._counts.passed:
+            return [*blocks, Text(f"No counts either. {why_not(self._counts)}", "note")]
+        return blocks + (count_blocks(self._counts) if self._counts else [])
 
-def with_shares(rows: Rows) -> Rows:
-    """Adds each row's share and mean, and whether the fewest rows that reach 90% include it."""
-    whole, before, shared = sum(row["total"] for row in rows), 0.0, []
-    for row in sorted(rows, key=lambda row: -row["total"]):
-        derived = {"share": row["total"] / whole, "mean": row["total"] / row["calls"]}
-        shared.append(row | derived | {"in_90": before < MOST * whole})
-        before += row["total"]
-    return shared
+    def _why_no_counters(self) -> str:
+        if not self._counters or self._counters.passed or self.findings:
+            return ""
+        reason = why_not(self._counters).partition("\n")[0]
+        # With no GPU, the trace has just said the same.
+        return "" if reason == self._outcome.reason else f"No hardware counters. {reason}"
 
+    def _downloads(self) -> list[Download]:
+        request = self._outcome.request
+        words = f"{request.subject.title} {request.detail.replace(',', '')}"
+        name = "-".join(re.findall(r"\w+", words.lower()))
+        files = []
+        if report := self._report():
+            files.append(Download(f"{name}.ncu-rep", report, "to open in Nsight Compute"))
+        if self.passed:
+            trace = perfetto_trace(self._outcome.result["timelines"])
+            files.append(Download(f"{name}.trace.json", trace, "the timeline, for Perfetto"))
+        return files
 
-def _name(row: dict[str, Any]) -> str:
-    name = re.sub(r"(_f32(f32)?){2,}", "_f32", row["name"])  # to leave room for the tile's size
-    name = re.sub(r"<.*", "<…>", name) if len(name) > LONG_NAME else name
-    return name if len(name) <= LONG_NAME else f"{name[: LONG_NAME - 1]}…"
+    def _report(self) -> bytes | None:
+        counters = self._counters
+        if not counters or not counters.record:
+            return None
+        return attachment(counters.record, counters.file, ".ncu-rep")
 
-
-def _totals(rows: Rows) -> list[Block]:
-    def table(part: Rows) -> Table:
-        cells = [
-            [_name(row), f"{row['share']:.1%}", units.duration(row["total"]), f"{row['calls']:,}"]
-            + [units.duration(row[column]) for column in ("mean", "min", "max")]
-            for row in part
-        ]
-        return Table(("Name", "Share", "Total", "Calls", "Mean", "Min", "Max"), cells)
-
-    shown = max(SHOWN_ROWS, sum(row["in_90"] for row in rows))
-    rest = [Folded(f"{len(rows) - shown} more", table(rows[shown:]))] if rows[shown:] else []
-    return [table(rows[:shown]), *rest]
-
-
-def _ninety(rows: Rows, what: str) -> list[Block]:
-    chosen = [row for row in rows if row["in_90"]]
-    if len(rows) < 2:
-        return []
-    share = sum(row["share"] for row in chosen)
-    names = units.listing([_name(row) for row in chosen])
-    return [
-        Text(f"The 90% set of {what} time: {names} ({len(chosen)} of {len(rows)}; {share:.1%}).")
-    ]
-
-
-def _busy(timelines: list[dict[str, Any]]) -> Text:
-    shares = [
-        f"{units.duration(t['busy'])} of {units.duration(t['span'])} ({t['busy'] / t['span']:.0%})"
-        + f" in {t['label']}" * (len(timelines) > 1)
-        for t in timelines
-    ]
-    return Text(
-        f"From the first API call to the last, the GPU is busy for {units.listing(shares)}. "
-        "Tracing slows every call a little."
-    )
-
-
-def _resources(rows: Rows) -> list[Block]:
-    if not rows:
-        return []
-    # A column for each kernel: there are few of them, and a row for each would not fit the page.
-    cells = [[name, *(format(row[key], form) for row in rows)] for name, key, form in RESOURCES]
-    header = ["", *(f"{row['kernel']}, {row['case']}" for row in rows)]
-    return [Text("Resources", "heading"), Table(header, cells)]
+    def _offers(self) -> list[Block]:
+        blocks: list[Block] = [*self._downloads()]
+        if self._counters and self._hardware.kernels and not self._report():
+            shipped = self._counters.origin == "shipped"
+            why = "gpulab's recordings carry none" if shipped else "none is beside the measurement"
+            blocks.append(Text(f"There is no .ncu-rep: {why}. A GPU run makes one.", "small"))
+        return blocks

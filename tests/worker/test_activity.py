@@ -1,6 +1,6 @@
 import pytest
 
-from gpulab.display.profile import with_shares
+from gpulab.display.totals import with_shares
 from gpulab.worker.activity import Activity, short_name, summarise
 
 

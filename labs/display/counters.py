@@ -1,0 +1,170 @@
+"""A counters measurement, as verdicts, a table, and the source with heat in its margin."""
+
+from dataclasses import asdict
+from typing import Any
+
+from gpulab import units
+from gpulab.display.blocks import Block, Folded, Table, Text
+from gpulab.display.source_view import SourceView
+from gpulab.display.stalls import state_in_words
+from gpulab.display.verdict import Kernel, Pace, Verdict, launch_verdict, shares, verdict
+from gpulab.plan.model import Source
+from gpulab.toolchain.diagnostics import shown_line
+
+UNITS = {"compute": "Compute", "l1": "L1 and shared memory", "l2": "L2", "dram": "DRAM"}
+STALLS_SHOWN, LEAST_SHOWN = 3, 0.005
+COLUMNS = {
+    "Time": ("samples_share", "{:.0%}"),
+    "Active lanes": ("active_lanes", "{:.1f}"),
+    "Sectors /request": ("sectors_per_request", "{:.1f}"),
+    "Passes /ideal": ("passes_per_ideal", "{:.1f}"),
+}
+KEY = (
+    "Time, and the bar: how often a sampled warp was at the line. A wait for a load shows at the "
+    "line that first uses the value. Active lanes: of 32; a short `if` that compiles to no branch "
+    "leaves all of them active. Sectors: 32 bytes of global memory. Passes: through shared "
+    "memory's banks, where more than 1.0 means conflicts. Lines with under "
+    f"{LEAST_SHOWN:.1%} of the time and no access are left blank."
+)
+
+Row = dict[str, Any]
+
+
+class Counters:
+    """`result` is empty if there are no counters. The trace's timelines may still give verdicts."""
+
+    def __init__(self, result: dict[str, Any], timelines: list[Row]) -> None:
+        self.kernels: list[Kernel] = result.get("kernels", [])
+        self._sources = [Source.from_json(source) for source in result.get("sources", [])]
+        self._paces = {timeline["label"]: Pace.of(timeline) for timeline in timelines}
+
+    def _source(self, kernel: Kernel) -> Source:
+        source: Source = self._sources[kernel["source"]]
+        return source
+
+    def _verdicts(self) -> list[tuple[str, list[str], Verdict]]:
+        """Each with its case and its kernels: launches bound all of a case's kernels at once."""
+        found = []
+        for case in dict.fromkeys([*self._paces, *(kernel["case"] for kernel in self.kernels)]):
+            kernels = [kernel for kernel in self.kernels if kernel["case"] == case]
+            if case in self._paces and (whole := launch_verdict(self._paces[case], kernels)):
+                found.append((case, [kernel["kernel"] for kernel in kernels], whole))
+            else:
+                found += [(case, [k["kernel"]], verdict(k, self._source(k))) for k in kernels]
+        return found
+
+    def verdict_rows(self) -> list[Row]:
+        return [{"case": c, "kernels": names, **asdict(v)} for c, names, v in self._verdicts()]
+
+    def verdict_blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        said: set[str] = set()
+        for case, names, found in self._verdicts():
+            who = f"In {case}, {units.listing([f'`{name}`' for name in names]) or 'the work'}"
+            verb = "are" if len(names) > 1 else "is"
+            advice = [hint for hint in found.advice if hint not in said]
+            said.update(advice)
+            blocks.append(Text(f"{who} {verb} bound by {found.bound}. {found.evidence}", "note"))
+            blocks += [Text(f"To try: {' '.join(advice)}")] if advice else []
+        return blocks
+
+    def kernel_rows(self) -> list[Row]:
+        bounds = {(c, name): v.bound for c, names, v in self._verdicts() for name in names}
+        same = ("case", "kernel", "launches", "seconds", "occupancy", "possible_occupancy")
+        return [
+            {name: kernel[name] for name in same}
+            | {"bound": bounds[kernel["case"], kernel["kernel"]], **shares(kernel)}
+            | {"stalls": _stall_shares(kernel)}
+            for kernel in self.kernels
+        ]
+
+    def line_rows(self) -> list[Row]:
+        """Lines are numbered as they are shown."""
+        return [
+            {"case": kernel["case"], "kernel": kernel["kernel"]}
+            | _derived(row, kernel)
+            | {"line": shown_line(self._source(kernel), row["line"])}
+            for kernel in self.kernels
+            for row in kernel["lines"]
+        ]
+
+    def blocks(self) -> list[Block]:
+        """The kernel that takes longest is shown line by line, and the others are folded."""
+        first, *others = sorted(self.kernels, key=lambda k: -k["seconds"] * k["launches"])
+        folded = [
+            Folded(f"Line by line: {_name(kernel)}", _Aside([_stalls(kernel), self._view(kernel)]))
+            for kernel in self.kernels
+            if kernel in others
+        ]
+        heading = Text(f"Line by line: {_name(first)}", "heading")
+        shown = [heading, _stalls(first), self._view(first), Text(KEY, "small")]
+        return [self._table(), *shown, *folded]
+
+    def _table(self) -> Table:
+        rows = self.kernel_rows()
+        named = {key: f"{name}, of peak" for key, name in UNITS.items()}
+        named |= {"occupancy": "Achieved occupancy", "possible_occupancy": "Possible occupancy"}
+        cells = [
+            [name, *(f"{row[key]:.0%}" if key in row else "" for row in rows)]
+            for key, name in named.items()
+        ]
+        return Table(["", *map(_name, rows)], cells)
+
+    def _view(self, kernel: Kernel) -> SourceView:
+        rows = [_derived(row, kernel) for row in kernel["lines"]]
+        rows = [r for r in rows if r["samples_share"] >= LEAST_SHOWN or r["sectors"] or r["passes"]]
+        used = {h: c for h, c in COLUMNS.items() if any(row[c[0]] is not None for row in rows)}
+        cells = {
+            row["line"]: [
+                "" if row[k] is None else form.format(row[k]) for k, form in used.values()
+            ]
+            for row in rows
+        }
+        most = max((row["samples"] for row in rows), default=0) or 1
+        heat = {row["line"]: row["samples"] / most for row in rows}
+        return SourceView(self._source(kernel), list(used), cells, heat)
+
+
+class _Aside(Block):
+    """A kernel to unfold. A terminal cannot fold, so it gets only the first block."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self._blocks = blocks
+
+    def html(self) -> str:
+        return "".join(block.html() for block in self._blocks)
+
+    def text(self) -> str:
+        return self._blocks[0].text()
+
+
+def _name(kernel: Row) -> str:
+    return f"{kernel['kernel']}, {kernel['case']}"
+
+
+def _derived(row: Row, kernel: Kernel) -> Row:
+    def ratio(top: str, bottom: str) -> float | None:
+        return row[top] / row[bottom] if row[bottom] else None
+
+    return {name: value for name, value in row.items() if name != "lanes"} | {
+        "samples_share": row["samples"] / max(kernel["samples"], 1),
+        "active_lanes": ratio("lanes", "instructions"),
+        "sectors_per_request": ratio("sectors", "requests"),
+        "passes_per_ideal": ratio("passes", "least_passes"),
+        "conflicts": row["passes"] - row["least_passes"],
+    }
+
+
+def _stall_shares(kernel: Kernel) -> dict[str, float]:
+    whole = sum(kernel["stalls"].values())
+    by_share = sorted(kernel["stalls"].items(), key=lambda item: -item[1])
+    return {state: samples / whole for state, samples in by_share}
+
+
+def _stalls(kernel: Kernel) -> Text:
+    who = f"In {kernel['case']}, the warps of `{kernel['kernel']}`"
+    main = list(_stall_shares(kernel).items())[:STALLS_SHOWN]
+    if not main:
+        return Text(f"{who} ended too soon to be sampled.")
+    states = "; ".join(f"{state_in_words(state)}, {share:.0%}" for state, share in main)
+    return Text(f"{who} are mostly: {states}.")
