@@ -33,6 +33,11 @@ class Lab:
     scratch_budget: int | None = None
 
     @property
+    def emulated(self) -> tuple[Problem, ...]:
+        """The emulator's cases. Where a lab takes any shape, tiny images try a long batch."""
+        return EMULATED_CHECKS if self.checks is ANY_SHAPE_CHECKS else self.checks
+
+    @property
     def is_convolution(self) -> bool:
         return self.timed is course_layers
 
@@ -55,6 +60,10 @@ ANY_SHAPE_CHECKS = (
     Convolution(B=3, C=5, M=7, H=40, W=19, K=7),
     Convolution(B=5, C=2, M=3, H=4, W=4, K=4),
     Convolution(B=2, C=7, M=33, H=17, W=16, K=1),
+)
+EMULATED_CHECKS = (
+    *(Convolution.of(SECOND, 5) if c == COURSE_CHECKS[-1] else c for c in ANY_SHAPE_CHECKS),
+    Convolution(B=131, C=2, M=3, H=7, W=6, K=3),
 )
 LENGTHS = (1, 3, 64, 1_001, 262_147)
 

@@ -129,7 +129,8 @@ def _run(options: argparse.Namespace) -> int:
             print("These are the emulator's times on this CPU, and not a GPU's.", flush=True)
         elif outcome.origin != "measured":
             print(provenance(outcome), flush=True)
-    print(Runs([outcome]), file=sys.stderr)
+    if not (outcome.origin == "emulated" and outcome.passed):
+        print(Runs([outcome]), file=sys.stderr)
     return _status(outcome)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from gpulab.toolchain.diagnostics import FILE
 
 FILE_NUMBER = re.compile(r'\s*\.file\s+(\d+)\s+(?:"[^"]*"\s+)?"([^"]*)"')
-LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
+LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s*(\d*)")
 INSTRUCTION = re.compile(r"\s+([a-z][\w.]*)\s*(.*)")
 CALLS = ("call", "callq", "bl")
 HOOK = re.compile(
@@ -30,6 +30,8 @@ COPY = re.compile(
 @dataclass
 class Site:
     line: int  # 0 if it is none of the reader's
+    column: int = 0
+    begins_block: bool = False
     # For the start of a basic block: its lines, and the line of the jump that ends it.
     block: list[int] = field(default_factory=list)
     branch: int = 0
@@ -40,28 +42,33 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
     prefix = "_" if ".subsections_via_symbols" in assembly else ""  # Mach-O
     label = "Lgpulab_site_" if prefix else ".Lgpulab_site_"
     lines, sites = [], list[Site]()
-    own_files, line, block = set(), 0, Site(0)
+    own_files, line, column, block = set(), 0, 0, Site(0)
+    located = False  # whether the instruction has a line of its own, and not just the last one's
     for text in assembly.split("\n"):
         lines.append(text)
         if file := FILE_NUMBER.match(text):
             own_files |= {file[1]} if file[2].rpartition("/")[2] == FILE else set()
         elif location := LOCATION.match(text):
             # What is inlined from a header stays with the reader's last line.
-            line = int(location[2]) or line if location[1] in own_files else line
+            located = location[1] in own_files and location[2] != "0"
+            line, column = (int(location[2]), int(location[3] or 0)) if located else (line, 0)
         elif ".cfi_endproc" in text:
             line, block = 0, Site(0)
         elif instruction := INSTRUCTION.match(text):
-            hook = HOOK.match(instruction[2]) if instruction[1] in CALLS else None
+            name, operands = instruction.groups()
+            hook = HOOK.match(operands) if name in CALLS else None
             if hook:
-                sites.append(Site(line))
+                sites.append(Site(line, column, hook[1] == "__sanitizer_cov_trace_pc"))
                 lines[-1] = text.replace(hook[1], _target(hook[1], code.get(line, "")))
                 lines.append(f"{label}{len(sites)}:")
-            if hook and hook[1] == "__sanitizer_cov_trace_pc":
-                block = sites[-1]
-            if BRANCH.fullmatch(instruction[1]):
+                block = sites[-1] if sites[-1].begins_block else block
+            elif name in CALLS and "gpulab_here" in operands:
+                lines.pop()
+            if BRANCH.fullmatch(name):
                 block.branch = line
-            if line and line not in block.block and instruction[1] != "nop":
+            if located and line not in block.block:
                 block.block.append(line)
+            located = False
     lines += [".data", ".p2align 3", f".globl {prefix}gpulab_sites", f"{prefix}gpulab_sites:"]
     lines += [f".quad {label}{number}" for number in range(1, len(sites) + 1)]
     return "\n".join([*lines, ".quad 0", ""]), sites

@@ -30,7 +30,7 @@ EMPTY_HEADERS = [
 MODULE = [
     *compiler.LANGUAGE,
     *("-fPIC", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno"),
-    *("-fno-stack-protector", "-w", "-Wno-narrowing"),
+    *("-fno-stack-protector", "-fno-plt", "-w", "-Wno-narrowing"),
 ]
 SANITIZERS = "-fsanitize=thread,alignment,integer-divide-by-zero"
 WATCHED_BY_GCC = [f"{SANITIZERS},bounds-strict", "-fsanitize-coverage=trace-pc", "-g1"]
@@ -116,7 +116,7 @@ def _build(empty: Build, text: str, watched: bool, folder: Path) -> Build:
     if preprocessed.returncode:
         raise _refusal(empty, preprocessed.stderr)
     for thorough in dict.fromkeys([watched, False]):
-        rewritten = rewrite(preprocessed.stdout, thorough)
+        rewritten = rewrite(preprocessed.stdout, watched, thorough)
         (folder / "unit.ii").write_text(rewritten.text, encoding="utf-8")
         if not (log := _to_assembly(watched, folder)):
             break

@@ -7,7 +7,6 @@ from typing import Any
 
 from gpulab.emulator.legend import Legend
 from gpulab.emulator.script import OPERATIONS, Entry
-from gpulab.machine.gpu import WARP
 
 # Lanes also part where the compiler tidies up a scope, which is none of the reader's doing.
 DECIDES = re.compile(r"\b(if|for|while|switch)\b|\?|&&|\|\|")
@@ -44,23 +43,21 @@ def _lines(entries: Sequence[Entry], legend: Legend) -> list[dict[str, Any]]:
         site = legend.site(number)
         for line in site.block:
             blocks[line].append(number)
-        if site.block:
+        if site.begins_block:
             block = number
         # Lanes are seen to part after a block's last access, if it has any.
         if splits[number]:
             branches[legend.site(block).branch].append(number)
-    return [
-        {
-            "line": line,
-            "runs": (most := max(runs[number] for number in numbers)),
-            "lanes": min(WARP, sum(lanes[n] for n in numbers) / sum(runs[n] for n in numbers)),
-            "splits": min(most, sum(splits[n] for n in branches[line])) * decides,
-            "branches": most * decides,
-        }
-        for line, numbers in sorted(blocks.items())
-        if re.search(r"\w", code.get(line, "")) and "__global__" not in code[line]
-        for decides in [bool(DECIDES.search(code[line]))]
-    ]
+    rows = []
+    for line, numbers in sorted(blocks.items()):
+        # Compilers cut a line into blocks differently, but agree on its busiest.
+        most, active = max((runs[number], lanes[number]) for number in numbers)
+        decisions = most * bool(DECIDES.search(code.get(line, "")))
+        parted = min(decisions, sum(splits[number] for number in branches[line]))
+        if re.search(r"\w", code.get(line, "")) and "gpulab_was_" not in code[line]:
+            row = {"line": line, "runs": most, "lanes": active / most}
+            rows.append(row | {"splits": parted, "branches": decisions})
+    return rows
 
 
 def _accesses(entries: Sequence[Entry], legend: Legend) -> list[dict[str, Any]]:
@@ -69,7 +66,11 @@ def _accesses(entries: Sequence[Entry], legend: Legend) -> list[dict[str, Any]]:
         array = legend.array(entry)
         space = array.space.replace("dynamic", "shared")
         operation = OPERATIONS[entry["operation"]]
-        key = (legend.line(entry), array.name, space, operation, entry["bytes"], array.element)
+        element = entry["bytes"] if array.is_of_structures else array.element
+        # One dynamic array often holds several things, each behind a pointer of its own.
+        pointer = legend.pointer(entry) if array.space == "dynamic" else ""
+        name = f"{pointer} in {array.name}" if pointer else array.name
+        key = (legend.line(entry), name, space, operation, entry["bytes"], element)
         groups[key].append(entry)
     names = ("line", "array", "space", "operation", "bytes", "element")
     return [

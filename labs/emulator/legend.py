@@ -16,6 +16,10 @@ from gpulab.plan.model import Launch, View
 from gpulab.toolchain.compiled import Compiled
 
 EXTENTS = re.compile(r"T = [^;]*?((?:\[\d+\])+)[;\]]")
+SUBSCRIPTED = re.compile(
+    r"\w+(?:(?:\.|->)\w+)*(?:\[(?:[^][]|\[(?:[^][]|\[[^]]*\])*\])*\](?:\.\w+)*)+"
+)
+ASSIGNED = re.compile(r"\s*[-+*/]?=[^=]")
 
 
 class Array(NamedTuple):
@@ -34,7 +38,12 @@ class Array(NamedTuple):
         flat = offset // self.element
         inside = 0 <= flat < self.length
         index = np.unravel_index(flat, self.shape) if inside else (flat,)
-        return self.name + "".join(f"[{i}]" for i in index)
+        within = f" (its byte {offset % self.element})" * (inside and self.is_of_structures)
+        return self.name + "".join(f"[{i}]" for i in index) + within
+
+    @property
+    def is_of_structures(self) -> bool:
+        return self.element > 16  # the widest vector type
 
 
 @dataclass
@@ -87,6 +96,21 @@ class Legend:
         extents = EXTENTS.search(entry["type"])
         shape = tuple(map(int, re.findall(r"\d+", extents[1]))) if extents else ()
         return Array(name, space, "", shape, element)
+
+    def subscript(self, entry: Entry, column: int) -> str:
+        """The expression, such as `tile[ty][tx]`, that stands at this column of the entry's line."""
+        code = self.build(entry).code.get(self.line(entry), "")
+        found = list(SUBSCRIPTED.finditer(code))
+        if entry.get("operation"):  # a store's column is that of its =
+            found = [match for match in found if ASSIGNED.match(code, match.end())]
+        around = [match for match in found if match.start() < column <= match.end()]
+        return next((match[0] for match in around or found * (len(found) == 1)), "")
+
+    def pointer(self, entry: Entry) -> str:
+        """What the line calls the array, if that is another name than its own."""
+        name = re.split(r"\W", self.subscript(entry, self.site(entry["site"]).column))[0]
+        declared = {*self.build(entry).names, *(b.name for b in self.script.plan.buffers)}
+        return "" if name == self.array(entry).name or name in declared else name
 
     def _parameter(self, entry: Entry) -> str:
         """A scratch array goes by the name of the parameter that it is passed to."""

@@ -7,14 +7,17 @@ from gpulab.emulator.legend import Array, Legend
 from gpulab.emulator.script import OPERATIONS, Entry
 from gpulab.emulator.wording import VERBS, Fault, line_name
 
-SUBSCRIPTS = re.compile(r"\w+(?:(?:\.|->)\w+|\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\]]*\])*\])*\])+")
 WRAPPED = 2**30  # elements; an index this far below zero has overflowed
+
+
+def _element(entry: Entry, legend: Legend) -> str:
+    pointer = legend.pointer(entry)
+    return legend.array(entry).at(entry["offset"]) + f" (through {pointer})" * bool(pointer)
 
 
 def _does(entry: Entry, legend: Legend) -> str:
     where = line_name(legend.build(entry).source, legend.line(entry))
-    element = legend.array(entry).at(entry["offset"])
-    return f"{where} {VERBS[entry['operation']]} {element} in {legend.who(entry)}"
+    return f"{where} {VERBS[entry['operation']]} {_element(entry, legend)} in {legend.who(entry)}"
 
 
 def _extent(array: Array) -> str:
@@ -55,15 +58,13 @@ def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
 def index(entry: Entry, legend: Legend) -> Fault:
     """The compiler's own check, of an array whose extent is in its type."""
     line, build = legend.line(entry), legend.build(entry)
-    chains = [m for m in SUBSCRIPTS.finditer(build.code.get(line, "")) if "[" in m[0]]
-    around = [m for m in chains if m.start() < entry["column"] <= m.end()]
-    expression = (around or chains)[0][0] if chains else "an array"
+    expression = legend.subscript(entry, entry["column"])
     extents = re.search(r"\[(\d+)\]", entry["type"])
     allowed = f"0 to {int(extents[1]) - 1}" if extents else "its axis"
-    name = re.split(r"\W", expression)[0]
+    name = re.split(r"\W", expression)[0] or "the array"
     return Fault(
         "out-of-bounds",
-        f"Out of bounds: at {line_name(build.source, line)}, an index of {expression} is "
+        f"Out of bounds: at {line_name(build.source, line)}, an index of {expression or 'an array'} is "
         f"{entry['index']} in {legend.who(entry)}, outside {allowed}.",
         f"Is {name} declared large enough for this block and this filter? Each index must stay "
         "within its own axis.",
@@ -138,7 +139,7 @@ def race(entry: Entry, legend: Legend) -> Fault:
         + f" of {block}" * (not one_block)
         for line, operation, thread, block in zip(lines, operations, threads, blocks, strict=True)
     ]
-    what = f"Race on {array.at(entry['offset'])}: {' while '.join(sides)}"
+    what = f"Race on {_element(entry, legend)}: {' while '.join(sides)}"
     what += f", both in {blocks[0]}." if one_block else "."
     first = int(entry["other_first"])
     if lines[0] == lines[1] and 0 not in operations or not one_block and lines[0] == lines[1]:

@@ -24,6 +24,7 @@ NOT_A_VARIABLE = {*CONTROL, "return", "goto", "delete", "typedef", "using", "con
 CLASS_KEYS = {"struct", "class", "union", "enum"}
 # g++ does not show its sanitizer a structure that is passed by value, unless the call is inlined.
 INLINE = " __attribute__((always_inline)) "
+INTRINSIC = re.compile(r"atomic[A-Z]|__(sync|shfl|ballot|a[ln][ly]_|match|reduce|ld|st|trap)")
 
 
 class Rewritten(NamedTuple):
@@ -31,11 +32,11 @@ class Rewritten(NamedTuple):
     names: list[str]  # of the arrays that were moved, by their numbers
 
 
-def rewrite(text: str, thorough: bool) -> Rewritten:
+def rewrite(text: str, watched: bool, thorough: bool) -> Rewritten:
     """`thorough` also moves local arrays and inlines every function, which not all code allows."""
     all_tokens = tokens.tokenise(text)
     support.refuse_constructs(all_tokens)
-    rewriter = _Rewriter(thorough)
+    rewriter = _Rewriter(watched, thorough)
     rewriter.scope(tokens.nest(all_tokens), "namespace")
     for token in all_tokens:
         if token.text in QUALIFIERS and token not in rewriter.replaced:
@@ -58,6 +59,7 @@ def rewrite(text: str, thorough: bool) -> Rewritten:
 
 @dataclass
 class _Rewriter:
+    watched: bool
     thorough: bool
     names: list[str] = field(default_factory=list)
     replaced: dict[Token, str] = field(default_factory=dict)
@@ -74,6 +76,7 @@ class _Rewriter:
             elif isinstance(node, Group) and (inner := _opens(statement, node, scope)):
                 if inner == "function" and scope != "function":
                     self._inline(statement)
+                    self._mark_calls(node.inside)
                 self.scope(node.inside, inner)
                 statement = [*statement, node] if inner == "class" else []
             else:
@@ -85,6 +88,19 @@ class _Rewriter:
         head = head[2:] if head[0].text == "extern" and head[1].text.startswith('"') else head
         if self.thorough and all(node.text != "__global__" for node in head):
             self.inserted.append((head[0].start, INLINE))
+
+    def _mark_calls(self, nodes: Sequence[Node]) -> None:
+        """g++ gives an inlined intrinsic its header's line, so a call of ours leads the way."""
+        for position, node in enumerate(nodes if self.watched else ()):
+            if not isinstance(node, Group):
+                continue
+            self._mark_calls(node.inside)
+            if node.text != "(" or not position or not INTRINSIC.match(nodes[position - 1].text):
+                continue
+            before = nodes[position - 2].text if position > 1 else ";"
+            if before in ("return", "else", "do") or not re.fullmatch(r"\w+|\.|->|::", before):
+                start = nodes[position - 1].start
+                self.inserted += [(start, "(gpulab_here(), "), (node.end, ")")]
 
     def _lambdas(self, latest: Sequence[Node]) -> None:
         """Treats the last of these nodes, which is part of an expression."""
@@ -190,18 +206,17 @@ def _storage(name: str, space: str, number: int, scope: Scope) -> str:
             f" gpulab_automatic<decltype({old})> {store}({number}, {old});"
             f" auto& {name} = {store}.value();"
         )
-    once = f"static const int gpulab_told_{name} ="
+    # In a function, every thread announces it: a flag to test would look like a branch.
+    statement = f"static const int gpulab_told_{name} =" * (scope != "function")
     if space == "dynamic":
-        # Kernels name the one dynamic array differently, so each says so whenever it runs.
         return (
             f" static auto& {name} = *({old}*)(gpulab_dynamic_shared + gpulab_static_gap);"
-            f" {once * (scope != 'function')}"
-            f" gpulab_announce<{old}>(gpulab_dynamic, {number}, 0, 0, 0);"
+            f" {statement} gpulab_announce<{old}>(gpulab_dynamic, {number}, 0, 0, 0);"
         )
     initial = "0" if space == "shared" else f"&{old}"
     return (
         f" static gpulab_static<decltype({old})> {store};"
         f" static constexpr decltype({old})& {name} = {store}.value;"
-        f" {once} gpulab_announce<decltype({old})>("
+        f" {statement} gpulab_announce<decltype({old})>("
         f"gpulab_{space}, {number}, &{name}, sizeof({old}), {initial});"
     )

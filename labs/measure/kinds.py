@@ -10,6 +10,7 @@ from typing import Any
 from gpulab import units
 from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.labs import FULL_BATCH, GIB, MIB, Cases
+from gpulab.catalog.problem import Problem
 from gpulab.errors import UsageError
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
@@ -31,7 +32,7 @@ def check(subject: Subject) -> Request:
         return _small_cases(subject) + [case._replace(timed=False) for case in large]
 
     request = Request("check", "evaluate", subject, cases, "", {"repeats": subject.lab.repeats})
-    return _with_emulation(request, _on_emulator("check", subject, _small_cases(subject)))
+    return _with_emulation(request, _on_emulator("check", subject, _numbered(subject.lab.emulated)))
 
 
 def counts(subject: Subject, problems: Cases | None = None) -> Request:
@@ -82,7 +83,7 @@ def point(subject: Subject, images: int | None) -> Request:
         {"repeats": (5, 9)},
         reuse=True,
     )
-    quick = [case for case in _small_cases(subject) if case.problem.flops <= QUICK_FLOPS]
+    quick = [case for case in _numbered(subject.lab.emulated) if case.problem.flops <= QUICK_FLOPS]
     return _with_emulation(request, replace(_on_emulator("point", subject, quick), reuse=True))
 
 
@@ -152,7 +153,11 @@ def _network(
 
 
 def _small_cases(subject: Subject) -> list[Case]:
-    return [Case(f"case {n}", problem) for n, problem in enumerate(subject.lab.checks, start=1)]
+    return _numbered(subject.lab.checks)
+
+
+def _numbered(problems: tuple[Problem, ...]) -> list[Case]:
+    return [Case(f"case {n}", problem) for n, problem in enumerate(problems, start=1)]
 
 
 def _large_cases(subject: Subject, images: int | None, memory: int) -> list[Case]:

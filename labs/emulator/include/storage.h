@@ -33,13 +33,9 @@ GPULAB_UNSEEN int gpulab_announce(int space, int declaration, const volatile voi
 
 template <class T>
 struct gpulab_static {
-  char before[gpulab_static_gap] = {};
-  union alignas(256) {
-    char nothing = 0;  // so that no constructor runs, and the gaps take no room in the file
-    typename gpulab_shape<T>::plain value;
-  };
-  char after[gpulab_static_gap] = {};
-  constexpr gpulab_static() {}
+  char before[gpulab_static_gap];
+  alignas(256) typename gpulab_shape<T>::plain value;
+  char after[gpulab_static_gap];
 };
 
 template <class T>

@@ -15,13 +15,19 @@
   }
 ACCESS_HOOKS(__tsan_, 1)
 ACCESS_HOOKS(__tsan_, 2)
-ACCESS_HOOKS(__tsan_, 4)
 ACCESS_HOOKS(__tsan_, 8)
 ACCESS_HOOKS(__tsan_, 16)
 ACCESS_HOOKS(__tsan_unaligned_, 2)
 ACCESS_HOOKS(__tsan_unaligned_, 4)
 ACCESS_HOOKS(__tsan_unaligned_, 8)
 ACCESS_HOOKS(__tsan_unaligned_, 16)
+
+EXPORTED void __tsan_read4(void* p) {
+  examine_word_load(p, CALLER);
+}
+EXPORTED void __tsan_write4(void* p) {
+  examine<store>(p, 4, CALLER);
+}
 
 // g++ has a sized hook for whatever is aligned to its size, so these are of words at most.
 inline size_t word_alignment(const void* pointer) {
@@ -61,11 +67,16 @@ EXPORTED void __tsan_func_exit() {
   thread->depth--;
 }
 
+__attribute__((noinline)) void follow_block(uintptr_t caller) {
+  if (!running) return;
+  if (mode == counting) leave_trail(site_of(caller));
+  if (watching) times_seen[site_of(caller)]++;
+}
+
 // At the start of every basic block.
 EXPORTED void __sanitizer_cov_trace_pc() {
   recent_blocks[blocks_begun++ % 4] = CALLER;
-  if (mode == counting && running) leave_trail(site_of(CALLER));
-  if (watching) times_seen[site_of(CALLER)]++;
+  if (mode == counting || watching) follow_block(CALLER);
 }
 
 struct Location {

@@ -80,10 +80,14 @@ void launch() {
   alignas(64) static char values[MOST * 64];
   static char* table[MOST];
   module = &modules[read_number()];
+  site_table = (uintptr_t)module->site_at.data() - module->lowest * sizeof(uint32_t);
   kernel = module->kernels[read_number()];
   gridDim = read_index();
   blockDim = read_index();
-  dynamic_shared.size = read_number();
+  if (size_t bytes = read_number(); bytes != dynamic_shared.size) {
+    dynamic_shared.size = bytes;
+    forget_shortcuts();
+  }
   char* next = values;
   for (int i = 0, count = read_number(); i < count; i++) {
     table[i] = next;

@@ -33,13 +33,15 @@ EXPORTED int gpulab_declare(int space, int id, const char* type, void* begin, un
   const int owner = module - modules.data();
   Array array = {(uintptr_t)begin,  size, space, variable, owner, id, element,
                  gpulab_static_gap, type};
-  if (initial) memcpy(begin, initial, size);
   if (space == gpulab_local) {
+    memcpy(begin, initial, size);
     array.gap = gpulab_local_gap(size);
     thread->locals.push_back(array);
   } else if (space == gpulab_dynamic) {
     dynamic_shared.module = owner, dynamic_shared.id = id, dynamic_shared.element = element;
-  } else {
+  } else if (std::none_of(arrays.rbegin(), arrays.rend(),
+                          [&](const Array* known) { return known->begin == array.begin; })) {
+    if (initial) memcpy(begin, initial, size);
     Array& added = add_array(new Array(array));
     if (initial) mark_written(added, 0, size);
     if (space == gpulab_shared) static_shared_bytes += size;
@@ -59,7 +61,8 @@ Array& nearest_array(uintptr_t address) {
 
 // A hook cannot cancel its access, so the run goes on only if that lands in a gap.
 RARELY void report_stray(const Touch& touch) {
-  const bool harmless = touch.array.distance(touch.address) + touch.bytes <= touch.array.gap;
+  const bool harmless =
+      touch.array.borders(touch.address) && touch.array.borders(touch.address + touch.bytes - 1);
   if (is_new("out-of-bounds", touch.site)) touch.describe(Entry("out-of-bounds"));
   if (!harmless) finish();
 }
@@ -69,7 +72,7 @@ RARELY Array* locate(uintptr_t address, size_t bytes, Operation operation, uint3
   constexpr uintptr_t NULL_PAGES = 1 << 24, PAGE = 4096;
   Array *nearest = &nearest_array(address), *&usual = sites[site].array;
   if (nearest->holds(address, bytes)) return usual = nearest;
-  if (nearest->distance(address) > nearest->gap) {
+  if (!nearest->borders(address)) {
     Dl_info image;
     if (dladdr((void*)address, &image)) {  // a literal, a table or a variable of the module's own
       Array* own = usual->space < 0 && usual != &no_array ? usual : new Array;
@@ -88,7 +91,7 @@ RARELY Array* locate(uintptr_t address, size_t bytes, Operation operation, uint3
 
 inline void examine_local(uintptr_t address, size_t bytes, Operation operation, uintptr_t caller) {
   for (Array& local : thread->locals) {
-    if (address - (local.begin - local.gap) >= local.size + 2 * local.gap) continue;
+    if (!local.borders(address)) continue;
     if (!local.holds(address, bytes))
       report_stray({local, address, bytes, operation, site_of(caller)});
     return;
@@ -99,8 +102,16 @@ RARELY void report_read_only(const Touch& touch) {
   if (is_new("read-only", touch.site)) touch.describe(Entry("read-only"));
 }
 
+void offer_shortcut(Site& site, const Array& array) {
+  const bool simple = !array.cells || (array.is_shared() && array.shift == 2);
+  site.quick_size = simple && mode == checking && array.size < UINT32_MAX ? array.size & ~3 : 0;
+  site.quick_begin = array.begin;
+  site.quick_cells = array.cells;
+}
+
 template <Operation operation>
-inline void examine(const volatile void* pointer, size_t bytes, uintptr_t caller) {
+__attribute__((noinline)) void examine(const volatile void* pointer, size_t bytes,
+                                       uintptr_t caller) {
   const uintptr_t address = (uintptr_t)pointer;
   if (address - (uintptr_t)thread->stack < STACK)
     return examine_local(address, bytes, operation, caller);
@@ -108,6 +119,7 @@ inline void examine(const volatile void* pointer, size_t bytes, uintptr_t caller
   const uint32_t site = site_of(caller);
   Array* array = sites[site].array;
   if (!array->holds(address, bytes) && !(array = locate(address, bytes, operation, site))) return;
+  if (operation == load) offer_shortcut(sites[site], *array);
   if (array->space < 0) return;
 
   if (mode == counting) leave_trail(site, array, address - array->begin, bytes, operation);
@@ -122,13 +134,29 @@ inline void examine(const volatile void* pointer, size_t bytes, uintptr_t caller
   }
 }
 
+// Nearly every access is a float's load: from an input, or from shared memory after a barrier.
+inline void examine_word_load(const void* pointer, uintptr_t caller) {
+  if (!running) return;
+  const uint32_t number = site_of(caller);
+  const Site& site = sites[number];
+  const size_t offset = (uintptr_t)pointer - site.quick_begin;
+  if (offset < site.quick_size && offset % 4 == 0) {
+    if (!site.quick_cells) return;
+    Cell& cell = site.quick_cells[offset / 4];
+    const uint32_t written = std::max(cell.write.time, cell.atomic.time);
+    if (written < epoch_start && written >= block_start && site.epoch == epoch_start)
+      return remember_read<true>(cell, {now, number, (uint32_t)thread->number});
+  }
+  examine<load>(pointer, 4, caller);
+}
+
 RARELY void report_misaligned(const volatile void* pointer, size_t alignment, uintptr_t caller) {
   if (!running) return;
   const uintptr_t address = (uintptr_t)pointer;
   Array* array = &nearest_array(address);
   for (Array& local : thread->locals)
-    if (local.distance(address) <= local.gap) array = &local;
-  if (array->distance(address) > array->gap) array = &no_array;
+    if (local.borders(address)) array = &local;
+  if (!array->borders(address)) array = &no_array;
   Touch{*array, address, alignment, load, site_of(caller)}.describe(Entry("misaligned"));
   finish();  // as a GPU does
 }

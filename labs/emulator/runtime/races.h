@@ -14,6 +14,10 @@ Cell* new_cells(const Array& array, int shift) {
   return cells;
 }
 
+void forget_shortcuts() {
+  for (Site& site : sites) site.quick_size = 0;
+}
+
 // Two halves in one word are different elements, so their histories must part.
 RARELY void split_cells(Array& array, int shift) {
   Cell* finer = new_cells(array, shift);
@@ -24,6 +28,7 @@ RARELY void split_cells(Array& array, int shift) {
   munmap(array.cells, cells_bytes(array, array.shift));
   array.cells = finer;
   array.shift = shift;
+  forget_shortcuts();
 }
 
 inline void fit_cells(Array& array, size_t offset, size_t bytes) {
@@ -65,6 +70,12 @@ RARELY void report_unwritten(const Touch& touch) {
   if (is_new("uninitialised", touch.site)) touch.describe(Entry("uninitialised"));
 }
 
+// An access that came before this one need not be kept: this one races wherever that would.
+template <bool shared>
+inline void remember_read(Cell& cell, Access access) {
+  cell.reads[!came_before<shared>(cell.reads[0])] = access;
+}
+
 uint32_t turns;
 
 template <Operation operation, bool shared>
@@ -87,10 +98,9 @@ inline void remember(Array& array, uintptr_t address, size_t bytes, uint32_t sit
         std::max(cell.write.time, cell.atomic.time) < (shared ? block_start : 1))
       report_unwritten(touch());
 
-    // An access that is ordered before this one need not be kept: this one races wherever it would.
     if (operation == store) cell.write = access;
     if (operation == atomic && came_before<shared>(cell.atomic)) cell.atomic = access;
-    if (operation == load) cell.reads[!came_before<shared>(cell.reads[0])] = access;
+    if (operation == load) remember_read<shared>(cell, access);
   }
 }
 

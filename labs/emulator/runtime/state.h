@@ -65,6 +65,7 @@ struct Array {
     return address - begin < size && address - begin + bytes <= size;
   }
   bool is_shared() const { return space == gpulab_shared || space == gpulab_dynamic; }
+  bool borders(uintptr_t address) const { return address - (begin - gap) < size + 2 * gap; }
   size_t distance(uintptr_t address) const {
     return address < begin ? begin - address : address - std::min(address, begin + size);
   }
@@ -73,11 +74,15 @@ struct Array {
 Array no_array;
 
 // A place in a module's code that calls the runtime. assembly.py knows each one's line.
-struct Site {
+struct alignas(64) Site {
+  // Loads from this stretch can take the short way in memory.h. With no cells, it is read-only.
+  uintptr_t quick_begin = 0;
+  uint32_t quick_size = 0;
+  bool stores_output = false;
+  Cell* quick_cells = nullptr;
   Array* array = &no_array;  // the one that it last touched
   uint32_t epoch = 0;        // the barrier after which it last ran,
   uint32_t turn = 0;         // and how many sites had come before it since then
-  bool stores_output = false;
   uint64_t runs = 0, lanes = 0, splits = 0;
 };
 
@@ -111,6 +116,7 @@ std::vector<Array*> arrays;
 std::vector<Module> modules;
 std::vector<Site> sites(1);  // site 0 stands for no known place
 Module* module;
+uintptr_t site_table;  // the module's site_at, moved so that a return address is its index
 Thread threads[MAX_THREADS];
 Thread* thread = threads;
 bool running;
@@ -120,7 +126,7 @@ uint32_t now = 1, launch_start, block_start, epoch_start;
 std::vector<uint32_t> block_starts;
 
 inline uint32_t site_of(uintptr_t caller) {
-  return module->site_at[caller - module->lowest];
+  return *(const uint32_t*)(site_table + caller * sizeof(uint32_t));
 }
 
 inline uint32_t known_site(uintptr_t caller) {
