@@ -8,4 +8,5 @@ chapters:
   - file: book/05-parameter-sweep
   - file: book/06-memory-bandwidth
   - file: book/07-register-tiling
+  - file: book/08-debugging
   - file: book/summary

@@ -65,6 +65,13 @@ EMULATED_CHECKS = (
     *(Convolution.of(SECOND, 5) if c == COURSE_CHECKS[-1] else c for c in ANY_SHAPE_CHECKS),
     Convolution(B=131, C=2, M=3, H=7, W=6, K=3),
 )
+# Chapter 8 works its findings out by hand, from the first of these.
+REPAIR_CHECKS = (
+    Convolution(B=2, C=2, M=1, H=12, W=40, K=3),
+    Convolution(B=1, C=11, M=2, H=17, W=24, K=5),  # 260 pixels: fewer than K × K in a last round
+    Convolution(B=3, C=3, M=2, H=4, W=4, K=4),  # one pixel: less than a strip, a block or a round
+    Convolution(B=2, C=9, M=3, H=7, W=5, K=1),
+)
 LENGTHS = (1, 3, 64, 1_001, 262_147)
 
 
@@ -129,6 +136,11 @@ CONVOLUTIONS = (
     _convolution("coarsened", "Coarsened"),
     _convolution("tuned", "Register tiles", checks=COURSE_CHECKS),
 )
+REPAIRS = (  # exercises in debugging, not versions to compare
+    _convolution("repair-rows", "Four rows a thread", checks=REPAIR_CHECKS),
+    _convolution("repair-threads", "Eight threads an output", checks=REPAIR_CHECKS),
+    _convolution("repair-pixels", "One block a map", checks=REPAIR_CHECKS),
+)
 BANDWIDTHS = (
     Lab("sum-scalar", "One running sum", "cpu", _each(Sum), _course_sum, (16, 16)),
     Lab("sum-vectors", "Vectors", "cpu", _each(Sum), _course_sum, (16, 16)),
@@ -142,7 +154,7 @@ BANDWIDTHS = (
     Lab("transfers", "Transfers", "gpu", (Move(1_001, origin="host"),), _transfers, (5, 7)),
     Lab("fma-peak", "Multiply-adds", "gpu", (Chains(1_001, 64),), _fma),
 )
-LABS = {lab.name: lab for lab in (ANY_CONVOLUTION, *CONVOLUTIONS, *BANDWIDTHS)}
+LABS = {lab.name: lab for lab in (ANY_CONVOLUTION, *CONVOLUTIONS, *REPAIRS, *BANDWIDTHS)}
 
 
 def find_lab(name: str) -> Lab:
