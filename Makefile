@@ -45,7 +45,8 @@ lint: install
 	rm -rf $(TYPED) && mkdir -p $(TYPED)/gpulab
 	cd $(TYPED)/gpulab && ln -s ../../../labs/* ../../../kernels ../../../data .
 	MYPYPATH=$(TYPED) $(BIN)/mypy -p gpulab
-	find labs kernels tests \( -name '*.cu' -o -name '*.cuh' -o -name '*.c' \) \
+	find labs kernels tests benchmarks \( -name '*.cu' -o -name '*.cuh' -o -name '*.c' \
+	  -o -name '*.h' -o -name '*.cpp' \) \
 	  -exec $(BIN)/clang-format --dry-run --Werror {} +
 
 install:

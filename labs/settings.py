@@ -6,7 +6,7 @@ import os
 from gpulab.errors import UsageError
 from gpulab.machine import cpu
 
-MODES = ("all", "gpu", "none")
+MODES = ("all", "gpu", "missing", "none")
 
 
 def measuring() -> str:

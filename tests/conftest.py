@@ -10,7 +10,7 @@ from gpulab import project
 from gpulab.measure import session
 
 SHARED = Path(__file__).parents[2] / "shared"
-SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START")
+SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START", "EMULATOR")
 
 
 def pytest_runtest_setup(item):

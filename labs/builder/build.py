@@ -29,6 +29,8 @@ def build(root: Path, words: Sequence[str], *, executing: bool, rendering: bool)
         with _sole_build(book):
             executed_well = not executing or _execute(book, chapters)
             rendered_well = not rendering or _render(book)
+    except BrokenPipeError:  # whoever read our output has stopped
+        raise
     except OSError as error:
         raise GpulabError(
             f"The build stopped: {error}. What {book.build_folder} held is undamaged. "

@@ -15,16 +15,20 @@ from gpulab.errors import UsageError
 from gpulab.files import write_atomically
 
 
-def record(book: Book, destination: Path) -> bool:
-    """Measure every GPU figure afresh into `destination`: all of them, or none."""
+def record(book: Book, destination: Path, current: Path | None = None) -> bool:
+    """Measure every GPU figure into `destination`: all of them, or none.
+
+    Those that the shipped folder `current` already has are taken from there.
+    """
     _refuse_other_uses(destination)
-    with _trial(book, measure="gpu") as (runs, store):
+    with _trial(book, measure="missing" if current else "gpu") as (runs, store):
         figures = _gpu_figures(runs)
         # A figure that two chapters show is measured by the first, and found by the second.
         fresh = {
-            figure.file
+            figure.file: figure.file.relative_to(folder)
             for _, figure in figures
-            if figure.status == "measured" and figure.file and figure.file.is_relative_to(store)
+            for folder in filter(None, [store, current and current.resolve()])
+            if figure.file and figure.file.is_relative_to(folder)
         }
         obstacles = _failures(runs) + [
             f"{label}: not measured on this GPU"
@@ -35,8 +39,9 @@ def record(book: Book, destination: Path) -> bool:
             reasons = obstacles or ["No chapter asks for a GPU figure."]
             _print_list(f"Nothing was recorded, and {destination} is as it was:", reasons)
             return False
-        _replace_recordings(destination, {file.relative_to(store): file for file in fresh})
-    print(f"Recorded {len(fresh)} GPU measurements in {destination}.")
+        _replace_recordings(destination, {name: file for file, name in fresh.items()})
+    new = sum(file.is_relative_to(store) for file in fresh)
+    print(f"Recorded {new} GPU measurements in {destination}, and kept {len(fresh) - new}.")
     _print_list(
         "These did not pass their check. Make sure that each is wrong on purpose:",
         (label for label, figure in figures if figure.passed is False),

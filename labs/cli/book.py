@@ -38,6 +38,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     record.add_argument(
         "--out", type=Path, metavar="DIR", help="the folder to fill (default: data/measurements)"
     )
+    record.add_argument(
+        "--missing", action="store_true", help="keep the recordings that are still current"
+    )
     record.set_defaults(handler=_record)
 
     outdated = commands.add_parser(
@@ -75,7 +78,8 @@ def _record(options: argparse.Namespace) -> int:
     book = Book.read(project.root())
     if options.out is None and not (book.root / "data").is_dir():
         raise UsageError(f"{book.root} has no data/ to record into. Name a folder with --out.")
-    return 0 if record(book, options.out or book.root / "data" / "measurements") else 1
+    current = project.data_folder() / "measurements" if options.missing else None
+    return 0 if record(book, options.out or book.root / "data" / "measurements", current) else 1
 
 
 def _outdated(options: argparse.Namespace) -> int:

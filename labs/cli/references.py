@@ -52,7 +52,7 @@ def _compile(options: argparse.Namespace) -> int:
                 raise SolutionError(*reply.findings)
             for row in {row["kernel"]: row for row in reply.result["resources"]}.values():
                 print(
-                    f"sm_{arch}  {subject.lab.name:<12}{row['kernel']:<16}"
+                    f"sm_{arch}  {subject.lab.name:<16}{row['kernel']:<16}"
                     f"{row['registers']:>4} registers, {row['spills']} bytes spilled"
                 )
     return 0

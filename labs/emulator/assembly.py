@@ -19,7 +19,7 @@ HOOK = re.compile(
 # On x86-64, then on arm64.
 BRANCH = re.compile(r"j\w+|b|br|b\.?(eq|ne|[lg][te]|hi|ls|hs|lo|c[sc]|mi|pl)|[ct]bn?z")
 RENAMED = {"memcpy": "gpulab_memmove", "memmove": "gpulab_memmove", "memset": "gpulab_memset"}
-# &a[i] reads nothing, so only the access that follows is judged.
+# &a[i] and a + i read nothing, so only the access that follows is judged.
 TAKES_ADDRESS = re.compile(r"(?:^|[=(,?:)]|return)\s*&\s*[\w.]+\s*\[")
 POINTER = r"(i8\*|ptr)((?: noundef| nonnull)*)(?: align (\d+))? (.+?)"
 COPY = re.compile(
@@ -75,7 +75,7 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
 
 
 def _target(hook: str, code: str) -> str:
-    if hook == "__ubsan_handle_out_of_bounds" and TAKES_ADDRESS.search(code):
+    if hook == "__ubsan_handle_out_of_bounds" and ("[" not in code or TAKES_ADDRESS.search(code)):
         return "gpulab_excused"
     return RENAMED.get(hook.removeprefix("__tsan_"), hook)
 

@@ -30,7 +30,7 @@ EMPTY_HEADERS = [
 MODULE = [
     *compiler.LANGUAGE,
     *("-fPIC", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno"),
-    *("-fno-stack-protector", "-fno-plt", "-w", "-Wno-narrowing"),
+    *("-fno-stack-protector", "-w", "-Wno-narrowing"),
 ]
 SANITIZERS = "-fsanitize=thread,alignment,integer-divide-by-zero"
 WATCHED_BY_GCC = [f"{SANITIZERS},bounds-strict", "-fsanitize-coverage=trace-pc", "-g1"]

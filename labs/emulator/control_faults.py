@@ -8,7 +8,7 @@ from collections.abc import Callable
 from gpulab.emulator.legend import Legend
 from gpulab.emulator.script import Entry
 from gpulab.emulator.support import NeedsGpuError
-from gpulab.emulator.wording import Fault, line_name
+from gpulab.emulator.wording import SAME_BARRIER, Fault, line_name
 from gpulab.machine.gpu import DEFAULT_SHARED
 from gpulab.toolchain import diagnostics
 
@@ -37,8 +37,7 @@ def divergent(entry: Entry, legend: Legend) -> Fault:
         f"Divergent barrier: in {legend.block(entry)}, {entry['waiting']} of "
         f"{math.prod(legend.launch(entry).block)} threads wait at {_at(entry, legend)}, "
         f"{legend.thread(entry)} among them, but {other} {instead}.",
-        "Every thread of a block must reach the same __syncthreads(), the same number of times. "
-        "Keep threads with no output going: guard their loads and stores, not the barrier.",
+        SAME_BARRIER,
         lines,
     )
 
@@ -72,7 +71,10 @@ def endless(entry: Entry, legend: Legend) -> Fault:
             seen[line] = max(seen[line], times)
     # Of the loops that still go round, the outermost does so least often.
     loops = [line for line in sorted(seen) if LOOP.search(build.code.get(line, ""))]
-    line = min(loops, key=seen.__getitem__, default=legend.line(entry))
+    line = min(loops, key=seen.__getitem__, default=0)
+    if not line:  # an empty loop has no code of its own
+        later = (n for n, text in sorted(build.code.items()) if LOOP.search(text))
+        line = next((n for n in later if n >= legend.line(entry)), 0)
     code = build.code.get(line, "")
     if "while" in code and ("atomic" in code or "volatile" in "".join(build.code.values())):
         raise NeedsGpuError("a loop that waits for another thread", line, build.source)

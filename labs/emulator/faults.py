@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gpulab.emulator import control_faults, memory_faults
 from gpulab.emulator.legend import Legend
 from gpulab.emulator.script import Entry
-from gpulab.emulator.wording import Fault, listing
+from gpulab.emulator.wording import Fault
 from gpulab.errors import Finding, UnavailableError
 
 MOST = 6
@@ -22,17 +22,8 @@ def findings(entries: Sequence[Entry], legend: Legend, case: str) -> list[Findin
                 raise UnavailableError(f"The emulator could not go on: {entry['why']}.")
         return []
     entry = next(entry for entry, fault in explained if fault)  # a fault ends with its launch
-    source = legend.build(entry).source
-    cell = f" of the {source.cell} cell" if source.cell else ""
-    where = f"(In {legend.launch(entry).name}{cell}, for {case}.)"
-    return [
-        Finding(
-            fault.kind,
-            "\n".join([fault.what, *listing(source, fault.lines), fault.advice, where]),
-            tuple(sorted(set(fault.lines) - {0})),
-        )
-        for fault in _distinct(faults)[:MOST]
-    ]
+    source, kernel = legend.build(entry).source, legend.launch(entry).name
+    return [fault.finding(source, kernel, case) for fault in _distinct(faults)[:MOST]]
 
 
 def _distinct(faults: list[Fault]) -> list[Fault]:

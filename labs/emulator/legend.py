@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulab import units
 from gpulab.emulator.assembly import Site
 from gpulab.emulator.building import Build
 from gpulab.emulator.script import SPACES, Entry, Script
+from gpulab.emulator.wording import coordinates
 from gpulab.plan.model import Launch, View
 from gpulab.toolchain.compiled import Compiled
 
@@ -32,6 +34,11 @@ class Array(NamedTuple):
     @property
     def length(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def extent(self) -> str:
+        axes = f" ({' × '.join(map(str, self.shape))})" * (len(self.shape) > 1)
+        return f"{self.name} has {units.count(self.length, 'element')}{axes}"
 
     def at(self, offset: int) -> str:
         """The element that a byte belongs to: by its axes if it is inside, else counted flat."""
@@ -76,10 +83,10 @@ class Legend:
         return [(build, line) for (_, line), build in found.items() if build and line]
 
     def thread(self, entry: Entry, field: str = "thread") -> str:
-        return f"thread {_coordinates(entry[field], self.launch(entry).block)}"
+        return f"thread {coordinates(entry[field], self.launch(entry).block)}"
 
     def block(self, entry: Entry, field: str = "block") -> str:
-        return f"block {_coordinates(entry[field], self.launch(entry).grid)}"
+        return f"block {coordinates(entry[field], self.launch(entry).grid)}"
 
     def who(self, entry: Entry) -> str:
         return f"{self.thread(entry)} of {self.block(entry)}"
@@ -124,8 +131,3 @@ class Legend:
             ):
                 return parameter.name
         return "scratch"
-
-
-def _coordinates(index: Sequence[int], sizes: Sequence[int]) -> str:
-    axes = max((axis + 1 for axis, size in enumerate(sizes) if size > 1), default=1)
-    return str(index[0]) if axes == 1 else f"({','.join(map(str, index[:axes]))})"

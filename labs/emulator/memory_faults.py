@@ -2,10 +2,18 @@
 
 import re
 
-from gpulab import units
 from gpulab.emulator.legend import Array, Legend
 from gpulab.emulator.script import OPERATIONS, Entry
-from gpulab.emulator.wording import VERBS, Fault, line_name
+from gpulab.emulator.wording import (
+    ALIGN_IT,
+    EVEN_IF_UNUSED,
+    GUARD_IT,
+    ONE_WRITER,
+    VERBS,
+    Fault,
+    line_name,
+    missing_barrier,
+)
 
 WRAPPED = 2**30  # elements; an index this far below zero has overflowed
 
@@ -20,11 +28,6 @@ def _does(entry: Entry, legend: Legend) -> str:
     return f"{where} {VERBS[entry['operation']]} {_element(entry, legend)} in {legend.who(entry)}"
 
 
-def _extent(array: Array) -> str:
-    axes = f" ({' × '.join(map(str, array.shape))})" * (len(array.shape) > 1)
-    return f"{array.name} has {units.count(array.length, 'element')}{axes}"
-
-
 def has_wrapped(entry: Entry) -> bool:
     return entry["kind"] == "out-of-bounds" and entry["offset"] // entry["element"] < 0
 
@@ -33,7 +36,7 @@ def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
     array, is_read = legend.array(entry), OPERATIONS[entry["operation"]] == "load"
     straddles = 0 <= entry["offset"] < entry["size"]
     width = f", {entry['bytes']} bytes at once" * straddles
-    what = f"Out of bounds: {_does(entry, legend)}{width}, but {_extent(array)}."
+    what = f"Out of bounds: {_does(entry, legend)}{width}, but {array.extent}."
     if array.space == "dynamic":
         advice = (
             f"The launcher gives shared_mem={entry['size']}. Does that count bytes, and all that "
@@ -47,11 +50,7 @@ def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
             "to size_t."
         )
     else:
-        advice = (
-            "A grid that is rounded up has threads to spare, and a tile's halo can hang over the "
-            "edge. Is this line guarded by a test of every index in it?"
-        )
-        advice += " The read is a fault even if its value is never used." * is_read
+        advice = GUARD_IT + EVEN_IF_UNUSED * is_read
     return Fault("out-of-bounds", what, advice, [legend.line(entry)], array.name)
 
 
@@ -92,8 +91,7 @@ def misaligned(entry: Entry, legend: Legend) -> Fault:
         "out-of-bounds",
         f"Misaligned: {line_name(legend.build(entry).source, line)} moves {width} bytes at "
         f"once{start} in {legend.who(entry)}, from an address that is no multiple of {width}.",
-        "A GPU stops at this. A vector access must start on a multiple of its own size: do the "
-        "row's length and every offset keep to that? If not, move single elements here.",
+        ALIGN_IT,
         [line],
         array.name if array else "",
     )
@@ -110,8 +108,11 @@ def read_only(entry: Entry, legend: Legend) -> Fault:
 
 
 def uninitialised(entry: Entry, legend: Legend) -> Fault:
-    array, lines = legend.array(entry), [legend.line(entry)]
-    what = f"{_does(entry, legend)}, but nothing has written it."
+    return unwritten(legend.array(entry), _does(entry, legend), [legend.line(entry)])
+
+
+def unwritten(array: Array, access: str, lines: list[int]) -> Fault:
+    what = f"{access}, but nothing has written it."
     if array.role == "output":
         advice = (
             f"{array.name} is added to, but it does not start at zero. Sum in a local variable and "
@@ -143,10 +144,7 @@ def race(entry: Entry, legend: Legend) -> Fault:
     what += f", both in {blocks[0]}." if one_block else "."
     first = int(entry["other_first"])
     if lines[0] == lines[1] and 0 not in operations or not one_block and lines[0] == lines[1]:
-        advice = (
-            "Nothing orders the two. Give each element to one thread, even if they would store "
-            "the same value; or, if both add to it, use atomicAdd."
-        )
+        advice = ONE_WRITER
     elif not one_block:
         advice = (
             "No barrier can order two blocks. Give each element to one block, or do the second "
@@ -155,15 +153,12 @@ def race(entry: Entry, legend: Legend) -> Fault:
     elif lines[0] == lines[1]:
         advice = (
             "Threads do not take a line in step, even within a warp. If both add to it, use "
-            "atomicAdd. If not, is a __syncthreads() missing between two rounds of this line?"
+            "atomicAdd. If not, a __syncthreads() must come between the read and the write, "
+            "whether they are in one round of a loop or in two."
         )
     else:
         is_read = OPERATIONS[operations[first]] == "load"
-        order = "this read from the next write" if is_read else "this write from the next access"
-        advice = (
-            f"No barrier separates {order}. Is a __syncthreads() missing after "
-            f"{line_name(source, lines[first])}?"
-        )
+        advice = missing_barrier(is_read, line_name(source, lines[first]))
     return Fault("race", what, advice, lines, array.name)
 
 

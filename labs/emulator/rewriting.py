@@ -216,7 +216,7 @@ def _storage(name: str, space: str, number: int, scope: Scope) -> str:
     initial = "0" if space == "shared" else f"&{old}"
     return (
         f" static gpulab_static<decltype({old})> {store};"
-        f" static constexpr decltype({old})& {name} = {store}.value;"
+        f" static auto& {name} = *(decltype({old})*)({store}.bytes + gpulab_static_gap);"
         f" {statement} gpulab_announce<decltype({old})>("
         f"gpulab_{space}, {number}, &{name}, sizeof({old}), {initial});"
     )

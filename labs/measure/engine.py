@@ -77,6 +77,8 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
     device = session.measuring_gpu() if subject.on_gpu else None
     if subject.on_gpu and device is None:
         return _without_gpu(request, own, shipped, progress)
+    if settings.measuring() == "missing" and (found := _stored(request, own, shipped, {})):
+        return found
     traced = Traced(request, device)
     return _reusable(traced, own) or _measure(traced, own, progress)
 
@@ -144,9 +146,10 @@ def _ask(traced: Traced, progress: Progress) -> Reply:
             return worker.ask(message, progress)
 
 
-def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
+def _stored(
+    request: Request, own: Store, shipped: Store, traces: dict[Device, Traced]
+) -> Outcome | None:
     """The stored measurement of the same plans, traced as they were on its GPU."""
-    traces: dict[Device, Traced] = {}
     places: tuple[tuple[Store, Origin], ...] = ((own, "stored"), (shipped, "shipped"))
     refusal = None
     for store, origin in places:
@@ -160,7 +163,12 @@ def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progres
                 return outcome
     if refusal and not traces:
         raise refusal
-    return _compile_only(
+    return None
+
+
+def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
+    traces: dict[Device, Traced] = {}
+    return _stored(request, own, shipped, traces) or _compile_only(
         next(iter(traces.values()), None) or Traced(request, session.target()), progress
     )
 
@@ -179,7 +187,6 @@ def _compile_only(traced: Traced, progress: Progress) -> Outcome:
     if reply.findings:
         raise SolutionError(*reply.findings)
     outcome.result = reply.result
-    outcome.reason = (
-        f"It compiles, and its launches fit the {traced.machine.name}. {outcome.reason}"
-    )
+    fits = f"The code compiles, and its launches fit the {traced.machine.name}."
+    outcome.reason = f"{fits} {outcome.reason}"
     return outcome

@@ -53,6 +53,22 @@ def test_record_replaces_the_gpu_measurements(book_that, shipped, contents_of, c
     assert capsys.readouterr().out.endswith("on purpose:\n    01-one: racy\n    01-one: refused\n")
 
 
+def test_record_can_keep_what_is_current(book_that, shipped, contents_of):
+    (shipped / "v100" / "unused.json").write_text("unused")
+    book = book_that(
+        f"ask('naive', 'stored', {str(shipped / 'v100/old.json')!r}); ask('new', 'measured')",
+        "ask('broken on purpose', 'emulated', passed=False)",
+    )
+    assert record(book, shipped, current=shipped)
+    expected = {"README.md": b"notes", "v100/old.json": b"old", "h100/new.json": b"missing"}
+    assert contents_of(shipped) == expected
+
+
+def test_a_pass_on_the_emulator_is_no_recording(book_that, shipped, capsys):
+    assert outdated(book_that("ask('a', 'emulated'); ask('b', 'emulated', passed=False)"), shipped)
+    assert "no current recording:\n    01-one: a\nFiles in" in capsys.readouterr().out
+
+
 def test_record_changes_nothing_unless_all_was_measured(book_that, shipped, contents_of, capsys):
     before = contents_of(shipped)
     book = book_that(

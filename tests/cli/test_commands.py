@@ -57,7 +57,8 @@ def test_a_compile_finding_has_its_line(gpulab_command, solution):
     assert (status, finding["kind"], finding["lines"]) == (1, "compile", [4])
 
 
-def test_code_that_could_not_be_run_does_not_pass(gpulab_command, solution, no_gpu):
+def test_code_that_could_not_be_run_does_not_pass(gpulab_command, solution, no_gpu, monkeypatch):
+    monkeypatch.setenv("GPULAB_EMULATOR", "off")
     status, out, _ = gpulab_command("check", solution("naive.cu"), "--json")
     report = json.loads(out)
     assert (status, report["passed"], report["origin"]) == (2, False, "unmeasured")

@@ -54,7 +54,7 @@ def test_edited_code_is_compiled_but_shows_no_figure(cuda_convolution, pretend_m
     pretend_measured(cuda_convolution(), CLUSTER, [1.0])
     result = gpulab.benchmark(cuda_convolution(EDIT))
     assert result.seconds is None and result.to_frame().empty and not result.passed
-    assert "not measured" in repr(result) and "It compiles" in repr(result)
+    assert "not measured" in repr(result) and "The code compiles" in repr(result)
     assert gpulab.profile(cuda_convolution(EDIT)).to_frame("resources")["registers"].min() > 0
 
 

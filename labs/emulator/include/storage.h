@@ -33,9 +33,7 @@ GPULAB_UNSEEN int gpulab_announce(int space, int declaration, const volatile voi
 
 template <class T>
 struct gpulab_static {
-  char before[gpulab_static_gap];
-  alignas(256) typename gpulab_shape<T>::plain value;
-  char after[gpulab_static_gap];
+  alignas(256) char bytes[gpulab_static_gap + sizeof(T) + gpulab_static_gap];
 };
 
 template <class T>

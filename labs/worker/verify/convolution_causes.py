@@ -30,6 +30,9 @@ def of_wrong_values(comparison: Comparison, read: Reader) -> str:
         return f"{found} Is the halo, the K - 1 extra rows and columns of a tile, fully loaded?"
     if _only_at_the_edge(wrong):
         return "an edge. The inside is right: check the bounds that partial tiles and halos use."
+    pixels = np.flatnonzero(wrong.any(axis=(0, 1)))
+    if 0 < pixels[0] == wrong[0, 0].size - len(pixels):
+        return "the last, partial group of pixels. Everything before it in a map is right."
     if image > 0:
         return "the step between images. Image b starts at b*C*H*W in x and b*M*H_out*W_out in y."
     if output_map > 0:

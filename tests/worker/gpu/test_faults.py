@@ -123,9 +123,12 @@ def test_a_sweep_goes_on_after_a_fault_and_resumes(cuda_convolution):
         ("correct_python_scalars", []),
         ("correct_tiled", []),
         ("drops_the_last_images", ["unwritten"]),
+        ("halo_read_past_the_end", ["out-of-bounds"]),
+        ("missing_second_barrier", ["race"]),
     ],
 )
-def test_shared_cases(shared, case, kinds):
+def test_shared_cases_with_the_emulator_first(shared, case, kinds, monkeypatch):
+    monkeypatch.delenv("GPULAB_EMULATOR")
     result = gpulab.check(shared / "cases" / f"{case}.py")
     assert [finding.kind for finding in result.findings] == kinds
     assert result.passed == (not kinds)

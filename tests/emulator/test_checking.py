@@ -1,0 +1,167 @@
+"""The emulator as students meet it: check, run, count and sweep on a machine with no GPU."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab import project
+from gpulab.catalog.labs import LABS
+from gpulab.cells.solution import references
+from gpulab.cli import main
+from gpulab.measure import session
+
+pytestmark = pytest.mark.usefixtures("no_gpu")
+
+STORE = "y[((b * M + m) * H_out + h) * W_out + w] = sum;"
+EDIT = ("float sum", "float  sum")
+
+
+@pytest.mark.parametrize("lab", [lab for lab in references() if LABS[lab].runs_on == "gpu"])
+def test_every_reference_passes_on_the_emulator(lab):
+    result = gpulab.check(lab)
+    assert result.passed and "the emulator found no fault" in repr(result), result
+
+
+def test_every_shared_case_gives_its_expected_result(shared, capsys):
+    cases = sorted((shared / "cases").glob("*.py"))
+    for case in cases:
+        expected = case.read_text().partition("\n")[0]
+        kinds = re.findall(r"reports ([\w-]+)", expected)
+        status, report = main(["check", str(case), "--json"]), json.loads(capsys.readouterr().out)
+        assert (status, [f["kind"] for f in report["findings"]]) == (len(kinds), kinds), case
+        for line in re.findall(r"line (\d+)", expected):
+            assert int(line) in report["findings"][0]["lines"], case
+    assert cases
+
+
+def test_a_pass_says_that_no_gpu_has_seen_it(cuda_convolution):
+    words = repr(gpulab.check(cuda_convolution(EDIT)))
+    assert "cases on the emulator" in words and "not yet run on a GPU" in words
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "words"),
+    [
+        ((STORE, STORE.replace("= sum", "+= sum")), "wrong-output", "does not start at zero"),
+        ((STORE, STORE + "*(float*)image = 0;"), "input-modified", "writes x[0][0][0][0]"),
+        (("float sum = 0.0f", "float sum"), "wrong-output", "read before it is written"),
+        (("h + p) * W + w + q", "h + q) * W + w + p"), "wrong-output", "transposed"),
+        ((STORE, "if (b != 77) " + STORE), "unwritten", "image 77"),
+    ],
+)
+def test_a_wrong_output_names_a_line(cuda_convolution, only_finding, edit, kind, words):
+    result = gpulab.check(cuda_convolution(edit))
+    assert words in only_finding(result, kind) and result.findings[0].lines == (19,)
+
+
+def test_an_endless_loop_costs_only_its_limit(cuda_convolution, only_finding, monkeypatch):
+    monkeypatch.setenv("GPULAB_PATIENCE", "0.2")
+    endless = cuda_convolution(("p < K; p++", "p < K; p += p % 2 == 0"))
+    assert "loop at line 16" in only_finding(gpulab.check(endless), "timeout")
+
+
+def test_an_index_that_overflows_only_at_full_batch(only_finding):
+    text = (project.kernels_folder() / "batched.cu").read_text()
+    module = gpulab.cuda(text.replace("b * L * N", "(int)(b * L * N)"))
+
+    def forward(y, x, k):
+        (B, C, H, W), (M, _, K, _) = x.shape, k.shape
+        L, N = C * K * K, y[0, 0].size
+        unrolled = gpulab.empty((B, L, N))
+        module.unroll_images((-(-C * N // 256), 1, B), 256, (unrolled, x, C, H, W, K))
+        module.multiply_each((-(-N // 16), -(-M // 16), B), (16, 16), (y, k, unrolled, M, L, N))
+
+    message = only_finding(gpulab.check(forward), "out-of-bounds")
+    assert "overflowed an int" in message and "10,000 images" in message
+
+
+def test_what_needs_a_gpu_neither_passes_nor_fails(cuda_convolution):
+    result = gpulab.check(cuda_convolution((STORE, 'asm volatile("membar.gl;");' + STORE)))
+    assert not result.passed and not result.findings
+    assert "needs a GPU: the emulator does not run inline PTX (`asm`), at line 19" in repr(result)
+
+
+def test_a_cooperative_launch_needs_a_gpu():
+    module = gpulab.cuda("__global__ void f(float* y) {}")
+    result = gpulab.check(lambda y, x: module.f(1, 1, (y,), cooperative=True), lab="gpu-copy")
+    assert not result.passed and not result.findings and "cooperative launches" in repr(result)
+
+
+def test_streams_copies_and_scratch_run_in_order(only_finding):
+    module = gpulab.cuda("""__global__ void add(float* y, const float* parts, size_t n) {
+      const size_t i = (size_t)blockIdx.x * 64 + threadIdx.x;
+      if (i < n) y[i] += parts[i];
+    }""")
+
+    def forward(y, x, filled=True):
+        first, second = gpulab.stream(), gpulab.stream()
+        staged, parts = gpulab.empty(x.size, np.float32, "pinned"), gpulab.empty(x.size)
+        if filled:
+            gpulab.copy(staged, x, stream=first)
+        gpulab.copy(parts, staged, stream=first)
+        y.fill(0)
+        second.wait_event(first.record())
+        module.add(-(-x.size // 64), 64, (y, parts, x.size), stream=second)
+
+    assert gpulab.check(forward, lab="gpu-copy").passed
+    unfilled = gpulab.check(forward, lab="gpu-copy", filled=False)
+    assert "reads parts[0]" in only_finding(unfilled, "uninitialised")
+
+
+@pytest.fixture
+def environment(monkeypatch):
+    def change(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        session.worker.stop()
+
+    yield change
+    session.worker.stop()
+
+
+def test_it_needs_no_nvrtc(cuda_convolution, only_finding, environment, tmp_path):
+    (tmp_path / "cupy_backends.py").write_text("raise ImportError('not installed')")
+    environment(PYTHONPATH=tmp_path)
+    assert gpulab.check("constant", tile=8).passed
+    slip = gpulab.check(cuda_convolution(("W - K", "w - K")))
+    assert only_finding(slip, "compile") and slip.findings[0].lines == (4,)
+    wide = cuda_convolution(("int B,", "float* B,"))
+    assert "Parameter B" in only_finding(gpulab.check(wide), "argument")
+    greedy = cuda_convolution(("float sum", "__shared__ float tile[13000]; float sum"))
+    assert "48 KiB" in only_finding(gpulab.check(greedy), "compile")
+
+
+def test_a_missing_compiler_is_named(cuda_convolution, environment):
+    environment(CXX="no-such-compiler")
+    result = gpulab.check(cuda_convolution(EDIT))
+    assert not result.passed and not result.findings and "needs a C++ compiler" in repr(result)
+
+
+def test_run_gives_the_accuracy_and_no_gpu_s_time(cuda_convolution, capsys):
+    expected = gpulab.run("numpy", images=7).to_frame()["accuracy"][0]
+    table = gpulab.run(cuda_convolution(EDIT), images=7).to_frame()
+    assert table["accuracy"][0] == expected and table["layer 1"].isna().all()
+    assert main(["run", "shared", "--images", "7"]) == 0
+    *times, correctness, label = capsys.readouterr().out.splitlines()
+    assert len(times) == 2 and correctness == f"Correctness: {expected:.4f}"
+    assert "not a GPU's" in label
+
+
+def test_a_sweep_checks_every_point_and_times_none(cuda_convolution):
+    forward = cuda_convolution(("h >= H_out", "h >= H_out + SLACK"))
+    sweep = gpulab.sweep(forward, SLACK=[0, 1])
+    table = sweep.to_frame()
+    assert table["passed"].tolist() == [True, False] and table["total"].isna().all()
+    assert sweep.best == {} and "1 point passed on the emulator" in sweep._repr_html_()
+
+
+def test_the_course_s_figures_for_the_naive_kernel():
+    counts = gpulab.count("naive")
+    lines, accesses = counts.to_frame("lines"), counts.to_frame("accesses")
+    guard = lines[(lines["case"] == "layer 1") & (lines["line"] == 11)].iloc[0]
+    assert guard["splits"] / guard["branches"] == pytest.approx(0.165)
+    loads = accesses[(accesses["case"] == "layer 2") & (accesses["operation"] == "load")]
+    assert loads["requests"].sum() == 432_000
