@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import cupy
 
 from gpulab.machine.gpu import DEFAULT_SHARED, Device
-from gpulab.plan.model import Call, Copy, Launch, Memory, Record, SetConstant, Step, Zero
+from gpulab.plan.model import Call, Copy, Launch, Memory, Record, SetConstant, Source, Step, Zero
 from gpulab.toolchain.compiled import Compiled
 from gpulab.worker.arguments import Bound
 from gpulab.worker.backend import Action, Backend, CpuBackend, c_call
@@ -28,7 +28,7 @@ class GpuBackend(Backend):
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._modules: dict[bytes, LoadedModule] = {}
+        self._modules: dict[object, LoadedModule] = {}
         # These streams wait for the default stream and it for them, as in a plain CUDA program.
         self._streams: dict[int, int] = defaultdict(runtime.streamCreate, {0: 0})
         self._events: dict[int, int] = defaultdict(
@@ -44,7 +44,7 @@ class GpuBackend(Backend):
     def actions(self, program: Program, workspace: Workspace) -> list[Action]:
         self._launches = Launches()  # lets go of the previous plan's arguments
         modules = {
-            index: self._loaded(module)
+            index: self._loaded(program.plan.sources[index], module)
             for index, module in enumerate(program.modules)
             if program.plan.sources[index].language == "cuda"
         }
@@ -94,10 +94,13 @@ class GpuBackend(Backend):
             return partial(runtime.eventRecord, self._events[step.event], stream)
         return partial(runtime.streamWaitEvent, stream, self._events[step.event])
 
-    def _loaded(self, compiled: Compiled) -> LoadedModule:
-        if compiled.binary not in self._modules:
-            self._modules[compiled.binary] = LoadedModule(compiled)
-        return self._modules[compiled.binary]
+    def _loaded(self, source: Source, compiled: Compiled) -> LoadedModule:
+        # One cubin can serve plans that name different kernels or constants of it. Two sources can
+        # also give one cubin, and each must keep constant memory of its own.
+        key = (source, compiled.binary, (*compiled.functions,), (*compiled.constants,))
+        if key not in self._modules:
+            self._modules[key] = LoadedModule(compiled)
+        return self._modules[key]
 
     def complete(self, action: Action, doing: str) -> None:
         try:
