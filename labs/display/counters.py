@@ -1,5 +1,6 @@
 """A counters measurement, as verdicts, a table, and the source with heat in its margin."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpulab.toolchain.diagnostics import shown_line
 
 UNITS = {"compute": "Compute", "l1": "L1 and shared memory", "l2": "L2", "dram": "DRAM"}
 STALLS_SHOWN, LEAST_SHOWN = 3, 0.005
+FEW_SAMPLES = 200
 COLUMNS = {
     "Time": ("samples_share", "{:.0%}"),
     "Active lanes": ("active_lanes", "{:.1f}"),
@@ -21,10 +23,12 @@ COLUMNS = {
 }
 KEY = (
     "Time, and the bar: how often a sampled warp was at the line. A wait for a load shows at the "
-    "line that first uses the value. Active lanes: of 32; a short `if` that compiles to no branch "
-    "leaves all of them active. Sectors: 32 bytes of global memory. Passes: through shared "
-    "memory's banks, where more than 1.0 means conflicts. Lines with under "
-    f"{LEAST_SHOWN:.1%} of the time and no access are left blank."
+    "line that first uses the value, and a wait at a barrier at the line after it. Active lanes: "
+    "of 32; a short `if` that compiles to no branch leaves all of them active. Sectors: 32 bytes "
+    "of global memory; ≥ marks a line where such an `if` may switch whole warps off, which still "
+    "count as requests. Passes: through shared memory's banks, over all the line's accesses; more "
+    f"than 1.0 means conflicts. Lines with under {LEAST_SHOWN:.1%} of the time and no access are "
+    "left blank."
 )
 
 Row = dict[str, Any]
@@ -62,10 +66,11 @@ class Counters:
         for case, names, found in self._verdicts():
             who = f"In {case}, {units.listing([f'`{name}`' for name in names]) or 'the work'}"
             verb = "are" if len(names) > 1 else "is"
-            advice = [hint for hint in found.advice if hint not in said]
-            said.update(advice)
+            advice = [hint for hint in found.advice if _gist(hint) not in said]
+            said.update(map(_gist, advice))
             blocks.append(Text(f"{who} {verb} bound by {found.bound}. {found.evidence}", "note"))
-            blocks += [Text(f"To try: {' '.join(advice)}")] if advice else []
+            lead = "To try" if len(advice) == len(found.advice) else "As well as the above"
+            blocks += [Text(f"{lead}: {' '.join(advice)}")] if advice else []
         return blocks
 
     def kernel_rows(self) -> list[Row]:
@@ -114,12 +119,7 @@ class Counters:
         rows = [_derived(row, kernel) for row in kernel["lines"]]
         rows = [r for r in rows if r["samples_share"] >= LEAST_SHOWN or r["sectors"] or r["passes"]]
         used = {h: c for h, c in COLUMNS.items() if any(row[c[0]] is not None for row in rows)}
-        cells = {
-            row["line"]: [
-                "" if row[k] is None else form.format(row[k]) for k, form in used.values()
-            ]
-            for row in rows
-        }
+        cells = {row["line"]: [_cell(row, *column) for column in used.values()] for row in rows}
         most = max((row["samples"] for row in rows), default=0) or 1
         heat = {row["line"]: row["samples"] / most for row in rows}
         return SourceView(self._source(kernel), list(used), cells, heat)
@@ -136,6 +136,20 @@ class _Aside(Block):
 
     def text(self) -> str:
         return self._blocks[0].text()
+
+
+def _gist(hint: str) -> str:
+    """Advice that differs only in its figures is given once."""
+    return re.sub(r"\d+(\.\d|%)", "", hint)
+
+
+def _cell(row: Row, key: str, form: str) -> str:
+    if row[key] is None:
+        return ""
+    text = form.format(row[key])
+    if text == "0%":
+        return "<1%"
+    return "≥" * bool(key == "sectors_per_request" and row["doubtful_requests"]) + text
 
 
 def _name(kernel: Row) -> str:
@@ -166,5 +180,7 @@ def _stalls(kernel: Kernel) -> Text:
     main = list(_stall_shares(kernel).items())[:STALLS_SHOWN]
     if not main:
         return Text(f"{who} ended too soon to be sampled.")
-    states = "; ".join(f"{state_in_words(state)}, {share:.0%}" for state, share in main)
-    return Text(f"{who} are mostly: {states}.")
+    states = "; ".join(f"{share:.0%} {state_in_words(state)}" for state, share in main)
+    samples = units.count(kernel["samples"], "sample")
+    rough = f" These shares are rough: the launch is so short that it gave only {samples}."
+    return Text(f"{who} spend their time: {states}.{rough * (kernel['samples'] < FEW_SAMPLES)}")

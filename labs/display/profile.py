@@ -96,11 +96,14 @@ class Profile(Result):
         if blocks:
             blocks.insert(0, Text(f"{self._outcome.request.subject.title}: verdict", "heading"))
         if self._counters and self._hardware.kernels:
-            batch = f" on {detail}" if (detail := self._counters.request.detail) else ""
+            batch = f", in a run of {detail}" if (detail := self._counters.request.detail) else ""
             heading = Text(f"Hardware counters: one launch of each kernel{batch}", "heading")
             return [*blocks, heading, *self._hardware.blocks()]
         if why := self._why_no_counters():
             blocks.append(Text(why, "note"))
+        if self._counts and self._counts.findings:
+            lead = Text("No counts either: the emulator found a fault.", "note")
+            return [*blocks, lead, *failure(self._counts)[1:]]
         if self._counts and not self._counts.passed:
             return [*blocks, Text(f"No counts either. {why_not(self._counts)}", "note")]
         return blocks + (count_blocks(self._counts) if self._counts else [])

@@ -84,10 +84,13 @@ def launch_verdict(pace: Pace, kernels: list[Kernel]) -> Verdict | None:
     if idle <= 1 - BUSY and (mean >= SHORT_KERNEL or busiest >= BUSY):
         return None
     evidence = (
-        f"Its {pace.launches:,} launches last {units.duration(mean)} each, and the GPU is idle for "
+        f"The {pace.launches:,} launches last {units.duration(mean)} each, and the GPU is idle for "
         f"{idle:.0%} of the time."
     )
-    evidence += f" While they run, no unit passes {busiest:.0%} of peak." * bool(kernels)
+    if kernels:
+        evidence += f" While they run, no unit passes {busiest:.0%} of peak"
+        waves = max(kernel["waves"] for kernel in kernels)
+        evidence += f", and no grid fills more than {waves:.0%} of the GPU" * (waves < 1) + "."
     advice = "Give each launch more work: put the batch in the grid, in place of a loop on the CPU."
     return Verdict("launches", evidence, (advice,))
 
@@ -109,7 +112,8 @@ def verdict(kernel: Kernel, source: Source) -> Verdict:
     evidence += f", and {_unit(other, kernel)} {'close behind ' * close}"
     evidence += f"at {shares(kernel)[other]:.0%}.{hints.hottest()}"
     if unit == "compute":
-        advice = hints.instructions()
+        # Waste in L1 costs no instructions, but it is the next limit.
+        advice = hints.instructions() + hints.conflicts() * (close and second == "l1")
     else:
         advice = hints.sectors() + (hints.conflicts() if unit == "l1" else []) + [REUSE[unit]]
     evidence = evidence[0].upper() + evidence[1:]
@@ -138,27 +142,27 @@ class _Hints:
         share, line = row["samples"] / self.kernel["samples"], shown_line(self.source, row["line"])
         return f" Warps spend {share:.0%} of their time at line {line}."
 
-    def _wasteful(self, cost: str, least: str) -> list[tuple[int, float, Kernel]]:
+    def _wasteful(self, cost: str, least: str) -> list[tuple[int, float]]:
         lines = [row for row in self.kernel["lines"] if row[least]]
         whole = sum(row[cost] for row in lines)
         return [
-            (shown_line(self.source, row["line"]), row[cost] / row[least], row)
+            (shown_line(self.source, row["line"]), row[cost] / row[least])
             for row in sorted(lines, key=lambda row: row[cost] - row[least])
             if row[cost] >= WASTEFUL * row[least] and row[cost] - row[least] >= NOTABLE * whole
         ][-1:]
 
     def sectors(self) -> list[str]:
         return [
-            f"Line {line} takes {row['sectors'] / row['requests']:.1f} sectors a request, "
-            f"{ratio:.1f} times the ideal: have neighbouring lanes use neighbouring addresses."
-            for line, ratio, row in self._wasteful("sectors", "least_sectors")
+            f"Line {line} takes {ratio:.1f} times the ideal number of sectors: have neighbouring "
+            "lanes use neighbouring addresses."
+            for line, ratio in self._wasteful("sectors", "least_sectors")
         ]
 
     def conflicts(self) -> list[str]:
         return [
             f"Bank conflicts make line {line} take {ratio:.1f} times the ideal number of passes: "
             "pad the shared array's rows, or have a warp go along one row."
-            for line, ratio, _ in self._wasteful("passes", "least_passes")
+            for line, ratio in self._wasteful("passes", "least_passes")
         ]
 
     def spills(self) -> list[str]:

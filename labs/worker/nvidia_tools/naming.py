@@ -1,6 +1,5 @@
 """The reader's names for the sanitizer's places and addresses."""
 
-import math
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -8,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulab import units
+from gpulab.emulator.legend import Array
+from gpulab.emulator.wording import coordinates, line_name, listing
 from gpulab.plan.model import Call, Launch, Source, View
-from gpulab.toolchain.diagnostics import locate, quote
 from gpulab.toolchain.scanning import code_only
 from gpulab.worker.nvidia_tools.line_table import LineTable
 from gpulab.worker.nvidia_tools.sanitizer_log import Place
@@ -26,50 +25,64 @@ _line_table = cache(LineTable)
 
 class Line(NamedTuple):
     source: Source
-    number: int | None
+    number: int  # 0 if it is not known
+    kernel: str
+    launches: tuple[Launch, ...]  # of that kernel, in any case
 
     def __str__(self) -> str:
-        return locate(self.source, self.number) if self.number else "a kernel"
+        return line_name(self.source, self.number)
 
     @property
-    def quoted(self) -> str:
-        return quote(self.source, self.number or 0)
+    def text(self) -> str:
+        return "".join(listing(self.source, [self.number]))
+
+    def thread(self, index: Sequence[int]) -> str:
+        return f"thread {_among(index, [launch.block for launch in self.launches])}"
+
+    def block(self, index: Sequence[int]) -> str:
+        return f"block {_among(index, [launch.grid for launch in self.launches])}"
+
+
+def _among(index: Sequence[int], shapes: list[Sequence[int]]) -> str:
+    """The log does not say which launch it was, so an axis shows if any of them uses it."""
+    return coordinates(index, [max(s) for s in zip([i + 1 for i in index], *shapes, strict=True)])
 
 
 class Element(NamedTuple):
-    array: str
-    position: int
-    size: int  # of the array, in elements
-    is_output: bool
+    array: Array
+    offset: int  # bytes
     case: str
 
     @property
     def inside(self) -> bool:
-        return 0 <= self.position < self.size
+        return 0 <= self.offset < self.array.length * self.array.element
 
     def __str__(self) -> str:
-        return f"{self.array}[{self.position}]"
-
-    @property
-    def extent(self) -> str:
-        return f"{self.array} has {units.count(self.size, 'element')}"
+        return self.array.at(self.offset)
 
 
 def line_of(places: Sequence[Place], task: Task) -> Line:
     """The innermost of the places that is in the reader's source."""
-    modules = [
-        pair
+    launches = [
+        (step, case.program.plan.sources[step.source], case.program.modules[step.source])
         for case in task.cases
-        for pair in zip(case.program.plan.sources, case.program.modules, strict=True)
-        if pair[0].language == "cuda"
+        for step in _distinct_launches(case)
     ]
-    # The outermost function is the kernel, whose name is the likeliest to be in one module only.
-    names = [place.function.encode() + b"\0" for place in reversed(places)]
-    source, module = next((m for name in names for m in modules if name in m[1].binary), modules[0])
+    named = {place.function for place in places}
+    # A race names only the innermost function, which may be one that the kernel calls.
+    exact = [(s, text, m) for s, text, m in launches if m.functions[s.name].symbol in named]
+    near = [found for found in launches if any(n.encode() in found[2].binary for n in named)]
+    _, source, module = (exact or near or launches)[0]
     table = _line_table(module.binary)
     lines = [place.line for place in places]
     lines += [table.line(p.function, p.offset) for p in places if p.offset is not None]
-    return Line(source, next(filter(None, lines), None))
+    kernel = " or ".join(dict.fromkeys(s.name for s, _, _ in exact or near or launches))
+    return Line(source, next(filter(None, lines), 0), kernel, tuple(s for s, _, _ in exact))
+
+
+def _distinct_launches(case: Case) -> list[Launch]:
+    steps = (step for step in case.program.plan.steps if isinstance(step, Launch))
+    return list({(s.source, s.name, s.grid, s.block): s for s in steps}.values())
 
 
 def global_element(address: int | None, task: Task, starts: list[list[int]]) -> Element | None:
@@ -88,13 +101,9 @@ def global_element(address: int | None, task: Task, starts: list[list[int]]) -> 
         return None
     case = task.cases[number]
     buffer = case.program.plan.buffers[index]
-    return Element(
-        _array_name(case, index),
-        (address - starts[number][index]) // np.dtype(buffer.dtype).itemsize,
-        math.prod(buffer.shape),
-        buffer.role == "output",
-        case.problem.describe(),
-    )
+    element = np.dtype(buffer.dtype).itemsize
+    array = Array(_array_name(case, index), "global", buffer.role, buffer.shape, element)
+    return Element(array, address - starts[number][index], case.problem.describe())
 
 
 def _array_name(case: Case, index: int) -> str:
@@ -126,7 +135,7 @@ def shared_element(address: int | None, lines: Sequence[Line], task: Task) -> st
             return f"{name}[{offset // element}]"
         if element and sides > 1 and address < 2**31:
             return f"element {offset // element:,} of {name}"
-    named = [n for n in arrays if all(re.search(rf"\b{n}\b", line.quoted) for line in lines)]
+    named = [n for n in arrays if all(re.search(rf"\b{n}\b", line.text) for line in lines)]
     return named[0] if len(named) == 1 else "shared memory"
 
 

@@ -16,7 +16,7 @@ from gpulab.worker.nvidia_tools.wrapping import Replay
 from gpulab.worker.task import Task
 from gpulab.worker.workspace import GUARD
 
-LIMIT, EXAMPLES_LIMIT = 90.0, 15.0  # seconds
+LIMIT, EXAMPLES_LIMIT = 90.0, 8.0  # seconds
 COMMON = ("--demangle", "no", "--show-backtrace", "device", "--max-connections", "64")
 TOOLS = {
     # Without padding, a read past one array may land in the next, and be allowed.
@@ -25,7 +25,8 @@ TOOLS = {
     "synccheck": ("--print-limit", "1000"),
     "initcheck": ("--print-limit", "1000"),
 }
-EXAMPLES = ("--racecheck-report", "hazard", "--print-limit", "2000")
+MOST_EXAMPLES = 2000
+EXAMPLES = ("--racecheck-report", "hazard", "--print-limit", str(MOST_EXAMPLES))
 
 
 class Run(Replay):
@@ -63,9 +64,9 @@ def sanitize(
         def start(tool: str, options: Sequence[str]) -> Run:
             return running.enter_context(Run(program, tool, options, request, Path(folder)))
 
-        def finish(run: Run, limit: float = LIMIT) -> Run:
+        def finish(run: Run) -> Run:
             channel.preparing(f"running compute-sanitizer's {run.tool}")
-            run.wait(limit * settings.patience())
+            run.wait(LIMIT * settings.patience())
             return run
 
         runs = [finish(run) for run in [start(tool, TOOLS[tool]) for tool in tools]]
@@ -76,14 +77,26 @@ def sanitize(
                 run = runs[position] = finish(start(run.tool, TOOLS[run.tool]))
             found = run.reading(task).findings()
             if any(finding.kind == "race" for finding in found):
-                examples = finish(start("racecheck", EXAMPLES), EXAMPLES_LIMIT)
-                found = run.reading(task, examples.log).findings()
+                found = _with_examples(run, start("racecheck", EXAMPLES), task)
             findings += [finding for finding in found if not _follows_from(finding, findings)]
         if findings:
             raise SolutionError(*findings)
         for run in runs:
             if not run.clean:
                 _explain(run)
+
+
+def _with_examples(races: Run, examples: Run, task: Task) -> list[Finding]:
+    """Listing single hazards is very slow, and goes on after the last one that it may print."""
+
+    def has_enough() -> bool:
+        log = examples.log
+        is_full = log.count("hazard detected") >= MOST_EXAMPLES
+        return is_full or races.reading(task, log).has_every_example()
+
+    channel.preparing("finding the threads of a race with compute-sanitizer")
+    examples.wait(EXAMPLES_LIMIT * settings.patience(), has_enough)
+    return races.reading(task, examples.log).findings()
 
 
 def _never_began(run: Run) -> bool:

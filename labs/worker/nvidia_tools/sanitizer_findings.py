@@ -5,19 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from gpulab.emulator import wording
+from gpulab.emulator.legend import Array
+from gpulab.emulator.memory_faults import unwritten
+from gpulab.emulator.wording import Fault
 from gpulab.errors import Finding, Kind
 from gpulab.worker.nvidia_tools.naming import Line, global_element, line_of, shared_element
 from gpulab.worker.nvidia_tools.sanitizer_log import Entry, Place, entries
 from gpulab.worker.task import Task
 
 INVALID = re.compile(r"Invalid __(\w+?)__ (\S+) of size (\d+)")
-BOUNDS_ADVICE = (
-    "Compare each index with its array's size before the access, even if the value is never used."
-)
-UNWRITTEN_ADVICE = {
-    False: "Scratch from gpulab.empty holds anything. Write it first, or use gpulab.zeros.",
-    True: "The output holds anything at first. Sum in a variable, and store that once.",
-}
 
 
 @dataclass
@@ -36,6 +33,10 @@ class Reading:
                 distinct.setdefault((finding.kind, finding.lines), finding)
         return list(distinct.values())
 
+    def has_every_example(self) -> bool:
+        races = (entry.places for entry in entries(self.log) if "Race reported" in entry.headline)
+        return all(self._with_threads((first, o))[1] for first, *others in races for o in others)
+
     def _of(self, entry: Entry) -> Iterator[Finding]:
         headline = entry.headline
         if "Race reported" in headline:
@@ -50,51 +51,54 @@ class Reading:
         elif entry.places and entry.thread:
             line = line_of(entry.places, self.task)
             stray = re.search("address|out of bounds", entry.text, re.IGNORECASE)
-            what = f"{headline.rstrip('.')}: at {line}{_by(entry)}."
-            yield _finding("out-of-bounds" if stray else "crash", what, [line], "")
+            what = f"{headline.rstrip('.')}: at {line}{_by(entry, line)}."
+            yield _finding("out-of-bounds" if stray else "crash", what, "", [line])
 
     def _invalid(self, entry: Entry, space: str, operation: str, size: str) -> Finding:
         line = line_of(entry.places, self.task)
-        verb = {"read": "reads", "write": "writes"}.get(operation, "accesses")
+        verb = {"read": "reads", "write": "writes"}.get(operation, "updates")
         target, extent, case = f"{space} memory", "", ""
+        advice = "Is the array declared large enough for this block and this filter?"
         if space == "shared":
             target = shared_element(entry.address, [line], self.task)
+            if "extern" in line.source.text:
+                advice += " Does shared_mem= cover all of it, in bytes?"
         elif space == "global":
             target = "an address far from every array"
+            advice = wording.GUARD_IT + wording.EVEN_IF_UNUSED * (operation == "read")
             if element := global_element(entry.address, self.task, self.starts):
-                target, extent = str(element), f"; {element.extent}"
-                case = f" The case: {element.case}."
+                target, extent, case = str(element), f", but {element.array.extent}", element.case
         if "is misaligned" in entry.text:
-            what = f"Misaligned access: {line} {verb} {size} bytes at {target}{_by(entry)}.{case}"
-            advice = f"An access of {size} bytes needs an address that is a multiple of {size}."
-            return _finding("out-of-bounds", what, [line], advice)
-        what = f"Out of bounds: {line} {verb} {target}{_by(entry)}{extent}.{case}"
-        dynamic = space == "shared" and "extern" in line.source.text
-        advice = BOUNDS_ADVICE + " Does shared_mem= cover the whole array, in bytes?" * dynamic
-        return _finding("out-of-bounds", what, [line], advice)
+            what = (
+                f"Misaligned: {line} moves {size} bytes at once at {target}{_by(entry, line)}, "
+                f"from an address that is no multiple of {size}."
+            )
+            return _finding("out-of-bounds", what, wording.ALIGN_IT, [line], case)
+        what = f"Out of bounds: {line} {verb} {target}{_by(entry, line)}{extent}."
+        return _finding("out-of-bounds", what, advice, [line], case)
 
     def _uninitialised(self, entry: Entry) -> Iterator[Finding]:
         element = global_element(entry.address, self.task, self.starts)
         if element and not element.inside:  # memcheck says it better
             return
-        lines = [line_of(entry.places, self.task)] if entry.thread else []
-        what = (
-            f"Uninitialised read: {lines[0] if lines else 'a copy'} reads "
-            f"{element or 'global memory'}{_by(entry)}, and nothing has written it."
-        )
-        case = f" The case: {element.case}." if element else ""
-        advice = UNWRITTEN_ADVICE[bool(element and element.is_output)]
-        yield _finding("uninitialised", what + case, lines, advice)
+        array = element.array if element else Array("global memory", "global", "", (), 1)
+        case = element.case if element else ""
+        if not entry.thread:
+            fault = unwritten(array, f"a copy reads {element or array.name}", [])
+            yield Finding(fault.kind, f"{fault.what}\n{fault.advice}")
+            return
+        line = line_of(entry.places, self.task)
+        access = f"{line} reads {element or array.name}{_by(entry, line)}"
+        yield unwritten(array, access, [line.number]).finding(line.source, line.kernel, case)
 
     def _barrier(self, entry: Entry) -> Finding:
         line = line_of(entry.places, self.task)
         if "Invalid argument" in entry.headline:
-            what = f"Wrong mask at {line}{_by(entry)}."
+            what = f"Wrong mask at {line}{_by(entry, line)}."
             advice = "The mask must name exactly the lanes that make the call."
-        else:
-            what = f"Divergent barrier at {line}{_by(entry)}: other threads do not come to it."
-            advice = "Every thread must reach the same barrier. Move it out of the if or the loop."
-        return _finding("barrier", what, [line], advice)
+            return _finding("barrier", what, advice, [line])
+        what = f"Divergent barrier: {line} waits{_by(entry, line)}, but other threads do not come."
+        return _finding("barrier", what, wording.SAME_BARRIER, [line])
 
     def _race(self, *sides: Place) -> Finding:
         sides, example = self._with_threads(sides)
@@ -102,20 +106,23 @@ class Reading:
         lines = [line_of([side], self.task) for side in sides]
         accesses = [
             f"{line} {'writes' if side.writes else 'reads'} it in "
-            + (f"thread {side.thread}" if side.thread else unnamed)
+            + (line.thread(side.thread) if side.thread else unnamed)
             for side, line, unnamed in zip(sides, lines, ("one thread", "another"), strict=True)
         ]
         target = shared_element(example.address if example else None, lines, self.task)
-        block = f", both of block {example.block}" if example else ""
-        advice = (
-            "Give each thread an element of its own, or use an atomic."
-            if lines[0] == lines[1] and sides[1].writes
-            else "No barrier separates the two. Is a __syncthreads() missing between them, or at "
-            "the end of a loop round both?"
-        )
-        return _finding(
-            "race", f"Race on {target}: {' while '.join(accesses)}{block}.", lines, advice
-        )
+        block = f", both in {lines[0].block(example.block)}" if example else ""
+        if lines[0] == lines[1] and sides[1].writes:
+            advice = wording.ONE_WRITER
+        elif example and not sides[1].writes and lines[0] != lines[1]:
+            read_first = "WAR" in example.headline  # a write after a read
+            advice = wording.missing_barrier(read_first, str(lines[read_first]))
+        else:
+            advice = (
+                "No barrier separates the two. Is a __syncthreads() missing between them, or at "
+                "the end of a loop round both?"
+            )
+        what = f"Race on {target}: {' while '.join(accesses)}{block}."
+        return _finding("race", what, advice, lines)
 
     def _with_threads(self, sides: tuple[Place, ...]) -> tuple[tuple[Place, ...], Entry | None]:
         def accesses(places: tuple[Place, ...]) -> set[tuple[Line, bool]]:
@@ -132,16 +139,18 @@ class Reading:
     def _examples(self) -> list[Entry]:
         """The first hazard between each pair of instructions."""
         first: dict[object, Entry] = {}
-        for entry in entries(self.hazards):
-            first.setdefault(tuple(place._replace(thread="") for place in entry.places), entry)
+        # The tool may be stopped in the middle of a line.
+        for entry in entries(self.hazards.rpartition("\n")[0]):
+            first.setdefault(tuple(place._replace(thread=()) for place in entry.places), entry)
         return list(first.values())
 
 
-def _by(entry: Entry) -> str:
-    return f" in thread {entry.thread} of block {entry.block}" if entry.thread else ""
+def _by(entry: Entry, line: Line) -> str:
+    if not (entry.thread and entry.block):
+        return ""
+    return f" in {line.thread(entry.thread)} of {line.block(entry.block)}"
 
 
-def _finding(kind: Kind, what: str, lines: list[Line], advice: str) -> Finding:
-    placed = sorted({line for line in lines if line.number}, key=lambda line: line.number or 0)
-    message = f"{what}{''.join(line.quoted for line in placed)}\n{advice}".rstrip()
-    return Finding(kind, message, tuple(line.number or 0 for line in placed))
+def _finding(kind: Kind, what: str, advice: str, lines: list[Line], case: str = "") -> Finding:
+    fault = Fault(kind, what, advice, [line.number for line in lines])
+    return fault.finding(lines[0].source, lines[0].kernel, case)

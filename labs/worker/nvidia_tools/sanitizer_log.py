@@ -28,7 +28,7 @@ class Place(NamedTuple):
     offset: int | None  # bytes into the function
     line: int | None  # None unless it is in the reader's source
     writes: bool  # for the sides of a race
-    thread: str
+    thread: tuple[int, ...]
 
 
 @dataclass
@@ -48,11 +48,11 @@ class Entry:
         return [_place(line, m[1]) for line in self.text.split("\n") if (m := PLACE.search(line))]
 
     @property
-    def thread(self) -> str:
+    def thread(self) -> tuple[int, ...]:
         return _coordinates(THREAD, self.text)
 
     @property
-    def block(self) -> str:
+    def block(self) -> tuple[int, ...]:
         return _coordinates(BLOCK, self.text)
 
     @property
@@ -96,6 +96,6 @@ def _place(whole_line: str, where: str) -> Place:
     )
 
 
-def _coordinates(pattern: re.Pattern[str], text: str) -> str:
+def _coordinates(pattern: re.Pattern[str], text: str) -> tuple[int, ...]:
     found = pattern.search(text)
-    return found[1].replace(" ", "") if found else ""
+    return tuple(map(int, re.findall(r"\d+", found[1]))) if found else ()

@@ -86,13 +86,18 @@ def by_line(instructions: list[Row], line_at: Callable[[int], int | None]) -> di
 def _counts(row: Row) -> dict[str, int]:
     executed = _count(row, "Instructions Executed")
     sectors = _count(row, "L2 Theoretical Sectors Global")
+    lanes = _count(row, "Thread Instructions Executed")
+    # With all its lanes switched off, a warp executes a load and requests nothing. No counter says
+    # how often, so where some lanes are off, the requests are only known to be at most this many.
+    requests = min(executed, sectors, _count(row, "L1 Tag Requests Global") or executed)
+    some_off = _count(row, "Predicated-On Thread Instructions Executed") < lanes
     return {
         "samples": _count(row, "# Samples"),
         "instructions": executed,
         "arithmetic": executed * bool(ARITHMETIC.search(row["Source"])),
-        "lanes": _count(row, "Thread Instructions Executed"),
-        # With all its lanes switched off, a warp executes a load and requests nothing.
-        "requests": min(executed, sectors, _count(row, "L1 Tag Requests Global") or executed),
+        "lanes": lanes,
+        "requests": requests,
+        "doubtful_requests": requests * some_off,
         "sectors": sectors,
         "least_sectors": _count(row, "L2 Theoretical Sectors Global Ideal"),
         "passes": _count(row, "L1 Wavefronts Shared"),

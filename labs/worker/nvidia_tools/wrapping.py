@@ -6,13 +6,15 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import psutil
 
 from gpulab.errors import Finding, GpulabError, UnavailableError
+
+POLL = 0.2  # seconds
 
 
 def environment() -> dict[str, str]:
@@ -47,13 +49,14 @@ class Replay:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def wait(self, limit: float) -> None:
-        """Until it ends, or `limit` seconds after its start."""
-        try:
-            self._process.wait(max(0.0, self._start + limit - time.monotonic()))
-        except subprocess.TimeoutExpired:
-            self.overran = True
-            self._stop()
+    def wait(self, limit: float, has_enough: Callable[[], bool] = lambda: False) -> None:
+        """Until it ends, or has done enough, or `limit` seconds after its start."""
+        while self._process.poll() is None:
+            self.overran = time.monotonic() > self._start + limit
+            if self.overran or has_enough():
+                self._stop()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(POLL)
         with contextlib.suppress(FileNotFoundError):
             self.reply = json.loads(self._reply_file.read_bytes())
 

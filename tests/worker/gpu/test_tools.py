@@ -2,6 +2,8 @@
 
 import pytest
 
+import gpulab
+from gpulab.display.result import EMULATED
 from gpulab.errors import UnavailableError
 from gpulab.measure import hardware
 from gpulab.measure.engine import obtain
@@ -18,11 +20,6 @@ def installed(tool):
         pytest.skip(str(error))
 
 
-def sanitized(solution):
-    installed(SANITIZER)
-    return obtain(hardware.sanitizer(Subject.of(solution, None, {})), lambda _: None)
-
-
 def test_counters_find_the_naive_kernel_s_loads():
     installed(NSIGHT)
     outcome = obtain(hardware.counters(Subject.of("naive", None, {}), 100), lambda _: None)
@@ -37,19 +34,19 @@ def test_counters_find_the_naive_kernel_s_loads():
     assert outcome.file.with_suffix(".ncu-rep").stat().st_size > 0
 
 
-@pytest.mark.parametrize(
-    ("case", "kind", "line", "array"),
-    [
-        ("missing_second_barrier", "race", 18, "tile["),
-        ("halo_read_past_the_end", "out-of-bounds", 13, "x["),
-    ],
-)
-def test_the_sanitizer_finds_faults_that_leave_the_output_right(shared, case, kind, line, array):
-    outcome = sanitized(shared / "cases" / f"{case}.py")
-    assert [finding.kind for finding in outcome.findings] == [kind], outcome.reason
-    assert line in outcome.findings[0].lines and array in outcome.findings[0].message
+def test_the_sanitizer_finds_a_stray_read_and_a_race(shared, tmp_path, monkeypatch):
+    installed(SANITIZER)
+    monkeypatch.setenv("GPULAB_EMULATOR", "off")  # or its findings would end the check
+    halo = (shared / "cases" / "halo_read_past_the_end.py").read_text()
+    (tmp_path / "both.py").write_text(halo.replace("__syncthreads();  // used", ""))
+    result = gpulab.check(tmp_path / "both.py", sanitize=True)
+    found = [(finding.kind, finding.lines) for finding in result.findings]
+    assert found == [("out-of-bounds", (13,)), ("race", (13, 18))], result
+    assert "reads x[" in result.findings[0].message and "on tile[" in result.findings[1].message
+    assert EMULATED not in repr(result)
 
 
 def test_the_sanitizer_is_silent_on_a_reference():
-    outcome = sanitized("unroll")
-    assert outcome.passed, (outcome.reason, outcome.findings)
+    installed(SANITIZER)
+    outcome = obtain(hardware.sanitizer(Subject.of("unroll", None, {})), lambda _: None)
+    assert outcome.passed and outcome.origin == "measured", (outcome.reason, outcome.findings)

@@ -16,7 +16,8 @@ def option(name):
 if "--version" in words:
     print(script["version"])
 elif "--import" in words:
-    print(script[option("--page")])
+    page = script[option("--page")]
+    print(page[int(option("--launch-skip")) % len(page)] if isinstance(page, list) else page)
 else:
     with Path(sys.argv[0]).with_suffix(".calls").open("a") as calls:
         print(json.dumps([words, json.loads(Path(words[-3]).read_text())]), file=calls)

@@ -1,4 +1,4 @@
-"""Nsight Compute's part, with a mock in its place. The mock's figures are invented."""
+"""Nsight Compute's part, with a mock that plays back what it printed on an H100."""
 
 import csv
 import io
@@ -21,30 +21,9 @@ from gpulab.worker.nvidia_tools.nsight import representatives
 from gpulab.worker.nvidia_tools.programs import NSIGHT
 from gpulab.worker.nvidia_tools.summary import OF_PEAK, by_line, whole_launch
 
-METRICS = {
-    "gpu__time_duration.sum": "1,500,000",
-    f"sm__throughput{OF_PEAK}": "90",
-    f"sm__inst_executed_pipe_lsu{OF_PEAK}": "90",
-    f"sm__issue_active{OF_PEAK}": "50",
-    f"sm__pipe_fma_cycles_active{OF_PEAK}": "20",
-    f"sm__pipe_fmaheavy_cycles_active{OF_PEAK}": "30",
-    f"l1tex__throughput{OF_PEAK}": "80",
-    f"lts__throughput{OF_PEAK}": "10",
-    f"gpu__dram_throughput{OF_PEAK}": "5",
-    "sm__warps_active.avg.pct_of_peak_sustained_active": "75",
-    "launch__waves_per_multiprocessor": "90",
-}
-LOAD = {
-    "Source": "LDG.E R2, [R2.64]",
-    "# Samples": "3",
-    "Instructions Executed": "10",
-    "Thread Instructions Executed": "160",
-    "L1 Tag Requests Global": "20",
-    "L2 Theoretical Sectors Global": "80",
-    "L2 Theoretical Sectors Global Ideal": "20",
-    "stall_long_sb": "3",
-    "stall_long_sb (Not Issued)": "2",
-}
+RECORDED = Path(__file__).with_name("recorded")
+RAW = (RECORDED / "unroll-raw.csv").read_text()
+SOURCES = [(RECORDED / f"{name}-source.csv").read_text() for name in ("unroll_image", "multiply")]
 GOOD_RUN = {"report": "the report", "reply": {"result": {}, "findings": []}}
 
 
@@ -54,35 +33,37 @@ def as_csv(*rows):
     return text.getvalue()
 
 
-def pages(launches):
-    code = [[hex(0x7F00 + 16 * n), *LOAD.values()] for n in range(60)]
-    figures = [[n, *METRICS.values()] for n in range(launches)]
-    return {
-        "raw": as_csv(["ID", *METRICS], ["", "ns"], *figures),
-        "source": as_csv(["Kernel Name", "k", ""], ["Address", *LOAD], *code) * 2,
-    }
-
-
 def counters(name="naive", images=None):
     return obtain(hardware.counters(Subject.of(name, None, {}), images), lambda _: None)
 
 
 def test_loads_count_as_l1_and_not_as_compute():
-    figures = whole_launch(METRICS)
-    assert figures["pipes"] == {"issue": 0.5, "multiply-add": 0.3}
-    assert figures["memories"] == {"l1": 0.9, "l2": 0.1, "dram": 0.05}
-    assert figures["seconds"] == 0.0015
+    multiply = list(csv.DictReader(RAW.splitlines()))[-1]
+    assert multiply[f"sm__throughput{OF_PEAK}"] == multiply[f"sm__inst_executed_pipe_lsu{OF_PEAK}"]
+    figures = whole_launch(multiply)
+    assert max(figures["pipes"].values()) == figures["pipes"]["issue"] == 0.0646
+    assert figures["memories"] == {"l1": 0.1315, "constant": 0.0119, "l2": 0.0638, "dram": 0.0215}
+    assert (figures["seconds"], figures["occupancy"]) == (14.496e-6, 0.1249)
     with pytest.raises(UnavailableError, match="no value for sm__issue_active"):
-        whole_launch(METRICS | {f"sm__issue_active{OF_PEAK}": "n/a"})
+        whole_launch(multiply | {f"sm__issue_active{OF_PEAK}": "n/a"})
 
 
 def test_instructions_are_summed_by_line_and_the_rest_only_in_the_total():
-    texts = ["FFMA R1, R2, R3, R1", "HFMA2.MMA R5, -RZ, RZ, 0, 0", "@P0 FADD.FTZ R1, R1, R2"]
-    rows = [LOAD | {"Address": hex(0x100 + 16 * n), "Source": t} for n, t in enumerate(texts)]
-    found = by_line(rows, {0: 7, 16: 7, 32: None}.get)
-    assert (found["samples"], found["arithmetic"], found["stalls"]) == (9, 20, {"long_sb": 9})
-    (line,) = found["lines"]
-    assert (line["line"], line["samples"], line["requests"], line["sectors"]) == (7, 6, 20, 160)
+    rows = list(csv.DictReader(SOURCES[1].splitlines()[1:]))
+    lines = {"LDG": 1, "STG": 2, "LDS": 3}
+
+    def line_at(offset):
+        return next((n for code, n in lines.items() if code in rows[offset // 16]["Source"]), None)
+
+    found = by_line(rows, line_at)
+    assert found["samples"] == sum(found["stalls"].values()) == 1238
+    assert found["arithmetic"] == 848 * 19 * 16  # warps, pairs of tiles, multiply-adds for each
+    loads, stores, shared = found["lines"]
+    # The whole launch's own counters, from another run, gave these sectors and passes.
+    assert (loads["sectors"], stores["sectors"], shared["passes"]) == (150_632, 3_636, 386_688)
+    assert stores["requests"] == 636
+    # They also gave 27,984 load requests: some warps have every lane switched off.
+    assert loads["requests"] == loads["doubtful_requests"] > 27_984
 
 
 def test_one_launch_stands_for_all_of_its_kernel():
@@ -110,7 +91,7 @@ def test_the_batch_is_reduced_and_misuse_is_refused():
 
 @pytest.mark.nvrtc
 def test_counters_are_stored_small_with_the_report_beside_them(mock_tool, monkeypatch, tmp_path):
-    calls = mock_tool("GPULAB_NCU", run=GOOD_RUN, **pages(4))
+    calls = mock_tool("GPULAB_NCU", run=GOOD_RUN, raw=RAW, source=SOURCES)
     outcome = counters("unroll", 20)
     assert outcome.passed, outcome.reason
     ((words, request),) = calls()
@@ -123,9 +104,12 @@ def test_counters_are_stored_small_with_the_report_beside_them(mock_tool, monkey
     stored = counters("unroll", 20)
     trace = obtain(kinds.profile(stored.request.subject, None, False), lambda _: None)
     profile = Profile(trace, stored)
-    assert stored.origin == "stored" and "one launch of each kernel on 20 images" in repr(profile)
+    assert stored.origin == "stored" and "one launch of each kernel, in a run of 20 images" in repr(
+        profile
+    )
     lines = profile.to_frame("lines").groupby("kernel")["line"]
     assert lines.max()["unroll_image"] < 20 < lines.min()["multiply"]
+    assert "≥3.7" in repr(profile) and "it gave only 12 samples" in repr(profile)
     assert profile._save(tmp_path)[0].read_text() == "the report"
     outcome.file.with_suffix(".ncu-rep").unlink()
     assert "There is no .ncu-rep" in repr(profile)
@@ -149,9 +133,9 @@ def test_a_refusal_is_one_line_and_is_not_stored(mock_tool, store_folder, printe
 
 
 @pytest.mark.nvrtc
-def test_a_report_that_lacks_a_launch_is_not_used(mock_tool):
-    mock_tool("GPULAB_NCU", run=GOOD_RUN, **pages(1))
-    assert "1 launches of 2" in counters().reason
+def test_a_report_of_other_launches_is_not_used(mock_tool):
+    mock_tool("GPULAB_NCU", run=GOOD_RUN, raw=RAW, source=SOURCES)
+    assert "4 launches of 2" in counters().reason
 
 
 @pytest.mark.nvrtc
