@@ -39,4 +39,5 @@ def main() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(GPULAB_STORE=folder, GPULAB_CACHE=folder)
+        os.environ.setdefault("GPULAB_EMULATOR", "off")
         main()

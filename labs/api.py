@@ -85,9 +85,10 @@ def profile(
     if whole_program or subject.solution.peer or subject.solution.missing or trace.findings:
         return Profile(trace)
     counters = with_progress(hardware.counters(subject, images))
-    return Profile(
-        trace, counters, None if counters.passed else with_progress(kinds.counts(subject))
-    )
+    counts = None if counters.passed else with_progress(kinds.counts(subject))
+    if counts and counts.findings and not trace.passed:
+        return Profile(counts)
+    return Profile(trace, counters, counts)
 
 
 def sweep(

@@ -14,7 +14,6 @@ proof = SimpleNamespace(
 GLOBAL = [name for name in proof.METRICS if name.startswith("global")]
 
 
-@pytest.mark.skipif(not proof.RECORDING.exists(), reason="prove_counts.py has not recorded yet")
 @pytest.mark.parametrize("label", proof.experiments())
 def test_global_requests_and_sectors_agree_within_five_percent(label):
     kernels = proof.compared(label, proof.load(proof.RECORDING))

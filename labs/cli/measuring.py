@@ -97,8 +97,10 @@ def _profile(options: argparse.Namespace) -> int:
     with _quiet(options.json):
         result = gpulab.profile(options.solution, options.lab, **how, **_keywords(options))
     if options.out:
-        result._save(options.out)
-    return _report(result, options.json)
+        for path in result._save(options.out):
+            print(f"Saved {path}", file=sys.stderr)
+    status = _report(result, options.json)
+    return 0 if result._counts and result._counts.passed else status  # they stood in
 
 
 def _quiet(as_json: bool) -> Any:

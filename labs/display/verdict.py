@@ -97,6 +97,9 @@ def launch_verdict(pace: Pace, kernels: list[Kernel]) -> Verdict | None:
 
 def verdict(kernel: Kernel, source: Source) -> Verdict:
     (unit, share), (second, next_share), *_ = sorted(shares(kernel).items(), key=lambda s: -s[1])
+    if (unit, second) == ("l2", "dram") and next_share >= max(BUSY, share - CLOSE):
+        # All that goes to DRAM passes through L2, so it is the same traffic, and DRAM's to answer.
+        unit, share, second, next_share = second, next_share, unit, share
     hints = _Hints(kernel, source)
     if share < BUSY:
         memory = max(kernel["memories"].values())
@@ -109,7 +112,7 @@ def verdict(kernel: Kernel, source: Source) -> Verdict:
     evidence = f"{_unit(unit, kernel)} is at {share:.0%} of peak"
     close = next_share >= BUSY and share - next_share <= CLOSE
     other = second if close or unit == "compute" else "compute"
-    evidence += f", and {_unit(other, kernel)} {'close behind ' * close}"
+    evidence += f", and {_unit(other, kernel)} {'close behind ' * (close and next_share <= share)}"
     evidence += f"at {shares(kernel)[other]:.0%}.{hints.hottest()}"
     if unit == "compute":
         # Waste in L1 costs no instructions, but it is the next limit.

@@ -83,7 +83,7 @@ def endless(entry: Entry, legend: Legend) -> Fault:
         "timeout",
         f"Endless loop: {legend.who(entry)} was still in {loop} after "
         f"{legend.script.limits.block:g} s.",
-        f"Does the loop's counter move towards its bound, by a step that is never 0? {IF_ONLY_SLOW}",
+        f"Does its counter move towards the bound, by a step that is never 0? {IF_ONLY_SLOW}",
         [line],
     )
 

@@ -105,7 +105,7 @@ class Legend:
         return Array(name, space, "", shape, element)
 
     def subscript(self, entry: Entry, column: int) -> str:
-        """The expression, such as `tile[ty][tx]`, that stands at this column of the entry's line."""
+        """The expression, such as `tile[ty][tx]`, at this column of the entry's line."""
         code = self.build(entry).code.get(self.line(entry), "")
         found = list(SUBSCRIPTED.finditer(code))
         if entry.get("operation"):  # a store's column is that of its =

@@ -29,7 +29,7 @@ def _does(entry: Entry, legend: Legend) -> str:
 
 
 def has_wrapped(entry: Entry) -> bool:
-    return entry["kind"] == "out-of-bounds" and entry["offset"] // entry["element"] < 0
+    return bool(entry["kind"] == "out-of-bounds" and entry["offset"] < 0)
 
 
 def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
@@ -63,8 +63,8 @@ def index(entry: Entry, legend: Legend) -> Fault:
     name = re.split(r"\W", expression)[0] or "the array"
     return Fault(
         "out-of-bounds",
-        f"Out of bounds: at {line_name(build.source, line)}, an index of {expression or 'an array'} is "
-        f"{entry['index']} in {legend.who(entry)}, outside {allowed}.",
+        f"Out of bounds: at {line_name(build.source, line)}, an index of {expression or name} "
+        f"is {entry['index']} in {legend.who(entry)}, outside {allowed}.",
         f"Is {name} declared large enough for this block and this filter? Each index must stay "
         "within its own axis.",
         [line],

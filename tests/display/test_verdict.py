@@ -33,6 +33,7 @@ def kernel(pipes=(), line=(), arithmetic=20, spills=0, waves=50, possible=1.0, *
     ("figures", "bound", "evidence", "advice"),
     [
         (kernel(dram=0.9), "DRAM", "DRAM is at 90% of peak", "fewer bytes"),
+        (kernel(l2=0.72, dram=0.7), "DRAM", "70% of peak, and L2 at 72%", "fewer bytes"),
         (kernel(l2=0.7), "L2", "(issuing instructions) at 30%", "larger tiles"),
         (kernel({"issue": 0.85}, l1=0.9), "L1 or shared memory", "close behind at 85%", "register"),
         (kernel(l1=0.9, line={"passes": 320}), "L1 or shared memory", "line 9", "32.0 times"),

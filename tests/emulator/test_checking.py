@@ -165,3 +165,15 @@ def test_the_course_s_figures_for_the_naive_kernel():
     assert guard["splits"] / guard["branches"] == pytest.approx(0.165)
     loads = accesses[(accesses["case"] == "layer 2") & (accesses["operation"] == "load")]
     assert loads["requests"].sum() == 432_000
+
+
+@pytest.mark.nvrtc
+def test_counts_stand_in_for_a_profile(shared, capsys):
+    def profile(case):
+        status = main(["profile", str(shared / "cases" / f"{case}.py"), "--json"])
+        return status, json.loads(capsys.readouterr().out)
+
+    status, report = profile("correct_tiled")
+    assert status == 0 and report["counts"]["kernels"] and not report["activities"]
+    status, report = profile("missing_second_barrier")
+    assert status == 1 and report["findings"][0]["kind"] == "race"

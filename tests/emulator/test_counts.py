@@ -47,7 +47,8 @@ def test_bank_conflicts(count):
 
 def test_lanes_part_and_meet_again(count):
     lines, accesses = count(
-        "if (t < 8)\n  a[t] = 1;\nelse\n  a[t] = 2;\na[64 + t] = 3;\nif (t >= 40) return;\na[128 + t] = 4;",
+        "if (t < 8)\n  a[t] = 1;\nelse\n  a[t] = 2;\na[64 + t] = 3;\n"
+        "if (t >= 40) return;\na[128 + t] = 4;",
         block=64,
     )
     assert [(lines[n]["splits"], lines[n]["branches"]) for n in (2, 7)] == [(1, 2), (1, 2)]

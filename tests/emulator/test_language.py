@@ -20,7 +20,9 @@ __device__ __constant__ const int FACTOR = 3;
 constexpr int TABLE[2] = {0, 1};
 __device__ int counter = 1;
 __shared__ float outer[T];
-struct Pair { float first = 0, second[2]; __device__ float sum() const { return first + second[1]; } };
+struct Pair { float first = 0, second[2]; __device__ float sum() const {
+  return first + second[1];
+} };
 template <class V, int N> struct Box { V at[N]; };
 __global__ void f(float* out) {
   const int t = threadIdx.x;

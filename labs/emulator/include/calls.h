@@ -43,7 +43,7 @@ int gpulab_printf(const char* format, ...);
 int gpulab_declare(int space, int declaration, const char* type, void* begin, unsigned long size,
                    unsigned long element, const void* initial);
 void gpulab_forget_local();
-void gpulab_here();  // only marks a line; assembly.py takes the call out
+void gpulab_here();                   // only marks a line; assembly.py takes the call out
 extern char gpulab_dynamic_shared[];  // begins with a gap
 }
 #pragma GCC visibility pop
