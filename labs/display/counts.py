@@ -209,8 +209,10 @@ def _page(
         data = kernel.data
         shape = " × ".join(map(str, data["block"])).removesuffix(" × 1").removesuffix(" × 1")
         launches = f", {data['launches']:,} launches" * (data["launches"] > 1)
-        heading = Text(f"{data['kernel']}, {data['case']}: blocks of {shape}{launches}", "heading")
-        case = ": ".join(dict.fromkeys(filter(None, [data["case"], data["description"]])))
+        name = ", ".join(dict.fromkeys([data["kernel"], data["case"]]))
+        heading = Text(f"{name}: blocks of {shape}{launches}", "heading")
+        case = data["description"]
+        case = case if data["case"] in case else f"{data['case']}: {case}".removesuffix(": ")
         cases.setdefault(case, []).extend([heading, *show(kernel)])
     *others, last = cases
     folded = [Folded(f"Also counted, {case}", _Aside(cases[case])) for case in others]

@@ -8,7 +8,7 @@ from gpulab.display.blocks import Block, Text
 from gpulab.display.counters import Counters
 from gpulab.display.counts import count_blocks
 from gpulab.display.downloads import Download, perfetto_trace
-from gpulab.display.result import Result, failure, footnotes, frame, why_not
+from gpulab.display.result import Result, failure, footnotes, frame, provenance, why_not
 from gpulab.display.totals import Rows, resource_blocks, trace_blocks, with_shares
 from gpulab.errors import UsageError
 from gpulab.files import write_atomically
@@ -80,9 +80,12 @@ class Profile(Result):
         if self.findings:
             return super()._blocks() + resources
         blocks = self._figures() if self.passed else failure(outcome) + self._explanation()
-        counted = [self._counters] if self._counters and self._hardware.kernels else []
         # The compiler's figures need no GPU.
-        return blocks + resources + self._offers() + footnotes([outcome, *counted])
+        blocks += resources + self._offers() + footnotes([outcome])
+        counted = provenance(self._counters) if self._counters and self._hardware.kernels else ""
+        if counted not in ("", provenance(outcome)):
+            blocks.append(Text(f"The counters: {counted[0].lower()}{counted[1:]}", "small"))
+        return blocks
 
     def _figures(self) -> list[Block]:
         request, timelines = self._outcome.request, self._outcome.result["timelines"]

@@ -35,7 +35,10 @@ REUSE = {
         "register is used more than once. Shared memory goes through the same unit as L1."
     ),
     "constant": "Constant memory serves one address at a time: have a warp's lanes read the same.",
-    "l2": "Keep what a block reuses in shared memory or registers, with larger tiles.",
+    "l2": (
+        "Move less through L2: do not write out what is only read back, and keep what a block "
+        "reuses in shared memory or registers, with larger tiles."
+    ),
     "dram": (
         "Only moving fewer bytes helps: fuse kernels that hand data on through memory, and read "
         "each input once."
@@ -113,7 +116,8 @@ def verdict(kernel: Kernel, source: Source) -> Verdict:
     close = next_share >= BUSY and share - next_share <= CLOSE
     other = second if close or unit == "compute" else "compute"
     evidence += f", and {_unit(other, kernel)} {'close behind ' * (close and next_share <= share)}"
-    evidence += f"at {shares(kernel)[other]:.0%}.{hints.hottest()}"
+    evidence += f"at {shares(kernel)[other]:.0%}"
+    evidence += ", carrying the same traffic" * (next_share > share) + f".{hints.hottest()}"
     if unit == "compute":
         # Waste in L1 costs no instructions, but it is the next limit.
         advice = hints.instructions() + hints.conflicts() * (close and second == "l1")

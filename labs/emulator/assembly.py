@@ -38,7 +38,7 @@ class Site:
 
 
 def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
-    """The assembly with a table `gpulab_sites` of return addresses, and what is known of each."""
+    """The assembly with a table `gpulab_sites` of return addresses and lines, and the sites."""
     prefix = "_" if ".subsections_via_symbols" in assembly else ""  # Mach-O
     label = "Lgpulab_site_" if prefix else ".Lgpulab_site_"
     lines, sites = [], list[Site]()
@@ -70,8 +70,8 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
                 block.block.append(line)
             located = False
     lines += [".data", ".p2align 3", f".globl {prefix}gpulab_sites", f"{prefix}gpulab_sites:"]
-    lines += [f".quad {label}{number}" for number in range(1, len(sites) + 1)]
-    return "\n".join([*lines, ".quad 0", ""]), sites
+    lines += [f".quad {label}{n}, {s.branch or s.line}" for n, s in enumerate(sites, start=1)]
+    return "\n".join([*lines, ".quad 0, 0", ""]), sites
 
 
 def _target(hook: str, code: str) -> str:

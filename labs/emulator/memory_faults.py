@@ -14,6 +14,7 @@ from gpulab.emulator.wording import (
     line_name,
     missing_barrier,
 )
+from gpulab.toolchain import scanning
 
 WRAPPED = 2**30  # elements; an index this far below zero has overflowed
 
@@ -143,7 +144,8 @@ def race(entry: Entry, legend: Legend) -> Fault:
     what = f"Race on {_element(entry, legend)}: {' while '.join(sides)}"
     what += f", both in {blocks[0]}." if one_block else "."
     first = int(entry["other_first"])
-    if lines[0] == lines[1] and 0 not in operations or not one_block and lines[0] == lines[1]:
+    reads = OPERATIONS.index("load") in operations
+    if lines[0] == lines[1] and not (reads and one_block):
         advice = ONE_WRITER
     elif not one_block:
         advice = (
@@ -158,7 +160,9 @@ def race(entry: Entry, legend: Legend) -> Fault:
         )
     else:
         is_read = OPERATIONS[operations[first]] == "load"
-        advice = missing_barrier(is_read, line_name(source, lines[first]))
+        by_warps = entry["one_warp"] and "__syncwarp" in scanning.code_only(source.text)
+        barrier = "__syncwarp() or a __syncthreads" if by_warps else "__syncthreads"
+        advice = missing_barrier(is_read, line_name(source, lines[first]), barrier)
     return Fault("race", what, advice, lines, array.name)
 
 

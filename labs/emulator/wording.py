@@ -46,9 +46,9 @@ class Fault:
         return Finding(self.kind, "\n".join(filter(None, parts)), lines)
 
 
-def missing_barrier(after_a_read: bool, line: str) -> str:
+def missing_barrier(after_a_read: bool, line: str, barrier: str = "__syncthreads") -> str:
     order = "this read from the next write" if after_a_read else "this write from the next access"
-    return f"No barrier separates {order}. Is a __syncthreads() missing after {line}?"
+    return f"No barrier separates {order}. Is a {barrier}() missing after {line}?"
 
 
 def coordinates(index: Sequence[int], sizes: Sequence[int]) -> str:

@@ -1,6 +1,6 @@
 """Answering a request: by measuring where that is possible, and from a store where it is not."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from gpulab import settings
 from gpulab.errors import SolutionError, UnavailableError
@@ -10,6 +10,7 @@ from gpulab.measure import session, timing
 from gpulab.measure.emulation import emulate
 from gpulab.measure.outcome import Origin, Outcome, write_journal
 from gpulab.measure.request import Request, Traced
+from gpulab.plan.model import Source
 from gpulab.store.folder import Store
 from gpulab.store.record import Record, now
 from gpulab.worker.channel import GPU_REFUSED
@@ -101,7 +102,15 @@ def _reusable(traced: Traced, store: Store) -> Outcome | None:
 def _look_up(traced: Traced, store: Store, origin: Origin) -> Outcome | None:
     place = (traced.machine, traced.request.kind, traced.key)
     record = store.load(*place)
-    return Outcome.of(traced.request, origin, record, store.path(*place)) if record else None
+    if record is None:
+        return None
+    outcome = Outcome.of(traced.request, origin, record, store.path(*place))
+    if "sources" in record.result:
+        # The same text may have been measured from a file and now stand in a cell, a line lower.
+        present = {source: asdict(source) for plan in traced.plans for source in plan.sources}
+        sources = [present.get(Source.from_json(s), s) for s in record.result["sources"]]
+        outcome.result = record.result | {"sources": sources}
+    return outcome
 
 
 def _measure(traced: Traced, store: Store, progress: Progress) -> Outcome:

@@ -37,7 +37,12 @@ def kernel(pipes=(), line=(), arithmetic=20, spills=0, waves=50, possible=1.0, *
         (kernel(l2=0.7), "L2", "(issuing instructions) at 30%", "larger tiles"),
         (kernel({"issue": 0.85}, l1=0.9), "L1 or shared memory", "close behind at 85%", "register"),
         (kernel(l1=0.9, line={"passes": 320}), "L1 or shared memory", "line 9", "32.0 times"),
-        (kernel(dram=0.9, line={"sectors": 320}), "DRAM", "80% of their time", "32.0 sectors"),
+        (
+            kernel(dram=0.9, line={"sectors": 320}),
+            "DRAM",
+            "80% of their time",
+            "8.0 times the ideal",
+        ),
         (kernel({"issue": 0.8}), "compute", "and L1 or shared memory at 20%", "Only 20%"),
         (kernel({"issue": 0.8}, arithmetic=90), "compute", "80% of peak", "tensor cores"),
         (kernel({"double": 0.8}), "compute", "double-precision", "0.5f"),

@@ -61,6 +61,13 @@ def test_lanes_part_and_meet_again(count):
     assert [access["requests"] for access in accesses] == [1, 2, 2, 2]
 
 
+def test_a_warp_that_parts_twice_in_one_condition_diverges_once(count):
+    lines, _ = count("if (t < 4 || t > 20) return;\nfor (int i = 0; i < t / 8; i++) a[t] = i;")
+    assert (lines[2]["splits"], lines[3]["splits"]) == (1, 2)
+    lines, _ = count("if (t < 4 || t > 40) return;\na[t] = 1;", block=128)
+    assert (lines[2]["splits"], lines[2]["branches"]) == (2, 4)
+
+
 def test_lanes_stay_in_step_through_uneven_inner_loops(count):
     """Grouping each lane's nth access would mix the rounds, and find more sectors."""
     body = """float sum = 0, kept[1] = {};

@@ -146,6 +146,12 @@ FAULTS = {
         "race",
         "thread 16",
     ),
+    "a second __syncwarp is missing": (
+        "__shared__ float s[64];\nfor (int i = 0; i < 2; i++) {\ns[t] = i; //!\n__syncwarp();\n"
+        "float v = s[t ^ 1]; //!\n}",
+        "race",
+        "a __syncwarp() or a __syncthreads() missing after line 8",
+    ),
     "two halves of one element": (
         "__shared__ half s[64];\ns[t / 2] = __float2half(t); //!",
         "race",

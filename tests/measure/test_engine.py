@@ -1,10 +1,12 @@
 """With no GPU: stored measurements of exactly the same code, or none."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import gpulab
+from gpulab.cells.notebooks import saved_solution
 from gpulab.machine import cpu
 from gpulab.machine.gpu import GENERIC
 from gpulab.measure import kinds
@@ -15,6 +17,7 @@ from gpulab.store.record import Record
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
 
+BOOK = Path(__file__).parents[2] / "book"
 CLUSTER = replace(GENERIC, name="Cluster GPU", multiprocessors=77, memory=2**31)
 OTHER = replace(GENERIC, name="Other GPU")
 EDIT = ("float sum", "float  sum")
@@ -80,6 +83,16 @@ def test_comparisons(cuda_convolution, pretend_measured, device, seconds, speed_
     comparison = gpulab.compare(gpulab.benchmark(first), gpulab.benchmark(second))
     assert comparison._rows()[1]["speed-up"] == pytest.approx(speed_up)
     assert words in repr(comparison) and "<svg" in comparison._repr_html_()
+
+
+def test_stored_counters_are_numbered_as_the_reader_s_cell_is():
+    from_file, from_cell = (
+        gpulab.profile(solution, lab="naive").to_frame("lines")
+        for solution in ("naive", saved_solution("naive", [BOOK / "02-naive-kernel.ipynb"]))
+    )
+    if from_file.empty:
+        pytest.skip("the naive kernel's counters are not recorded")
+    assert (from_cell["line"] == from_file["line"] + 1).all()
 
 
 def test_a_launcher_that_does_nothing(only_finding):

@@ -118,6 +118,7 @@ void replay_trails(int warp) {
     trails[lane].push_back({UINT64_MAX, nullptr, 0, 0, load});
     next[lane] = trails[lane].data();
   }
+  uint32_t last_split = 0;  // while the warp stays on that site's line
   while (true) {
     const Event& first = **std::min_element(
         next, next + WARP, [](const Event* a, const Event* b) { return a->order < b->order; });
@@ -133,7 +134,10 @@ void replay_trails(int warp) {
       lanes++;
     }
     Site& site = sites[first.site()];
-    site.runs++, site.lanes += lanes, site.splits += split;
+    if (site.line != sites[last_split].line || first.site() <= last_split) last_split = 0;
+    // A warp that parts at both halves of a || has diverged once.
+    site.runs++, site.lanes += lanes, site.splits += split && !last_split;
+    if (split) last_split = first.site();
     if (first.array) tally(first, offsets, lanes, warp);
   }
   for (std::vector<Event>& trail : trails) trail.clear();

@@ -62,15 +62,18 @@ void load_module() {
   if (!library) give_up(dlerror());
   module->kernels = (void (**)(char**))dlsym(library, "gpulab_kernels");
   module->constants = (void**)dlsym(library, "gpulab_constants");
-  const uintptr_t *first = (uintptr_t*)dlsym(library, "gpulab_sites"), *end = first;
-  while (first && *end) end++;
-  if (end != first) {
-    module->lowest = *std::min_element(first, end);
-    module->site_at.resize(*std::max_element(first, end) - module->lowest + 1);
-  }
-  for (const uintptr_t* address = first; address < end; address++) {
-    module->site_at[*address - module->lowest] = sites.size();
-    sites.emplace_back();
+  struct Row {
+    uintptr_t address, line;
+  };
+  const Row* rows = (Row*)dlsym(library, "gpulab_sites");
+  module->lowest = UINTPTR_MAX;
+  for (const Row* row = rows; row && row->address; row++)
+    module->lowest = std::min(module->lowest, row->address);
+  for (const Row* row = rows; row && row->address; row++) {
+    const size_t offset = row->address - module->lowest;
+    module->site_at.resize(std::max(module->site_at.size(), offset + 1));
+    module->site_at[offset] = sites.size();
+    sites.emplace_back().line = row->line;
   }
   times_seen.resize(sites.size());
 }

@@ -144,7 +144,7 @@ inline void examine_word_load(const void* pointer, uintptr_t caller) {
     if (!site.quick_cells) return;
     Cell& cell = site.quick_cells[offset / 4];
     const uint32_t written = std::max(cell.write.time, cell.atomic.time);
-    if (written < epoch_start && written >= block_start && site.epoch == epoch_start)
+    if (written < epoch_start && written >= block_start && site.in_warp.since == now)
       return remember_read<true>(cell, {now, number, (uint32_t)thread->number});
   }
   examine<load>(pointer, 4, caller);

@@ -58,12 +58,15 @@ struct Touch {
 RARELY void report_race(const Touch& touch, Access earlier, Operation did) {
   if (!is_new("race", touch.site, earlier.site)) return;
   const auto after = std::upper_bound(block_starts.begin(), block_starts.end(), earlier.time);
+  const bool one_warp = earlier.thread / WARP == thread->number / WARP;
+  const auto turn = one_warp ? &Site::in_warp : &Site::in_block;
   touch.describe(Entry("race"))
       .number("other_site", earlier.site)
       .number("other_operation", did)
       .index("other_thread", blockDim.position(earlier.thread))
       .index("other_block", gridDim.position(after - block_starts.begin() - 1))
-      .number("other_first", sites[earlier.site].turn < sites[touch.site].turn);
+      .number("one_warp", one_warp)
+      .number("other_first", (sites[earlier.site].*turn).number < (sites[touch.site].*turn).number);
 }
 
 RARELY void report_unwritten(const Touch& touch) {
@@ -80,7 +83,10 @@ uint32_t turns;
 
 template <Operation operation, bool shared>
 inline void remember(Array& array, uintptr_t address, size_t bytes, uint32_t site) {
-  if (sites[site].epoch != epoch_start) sites[site].epoch = epoch_start, sites[site].turn = ++turns;
+  if (Site& s = sites[site]; s.in_warp.since != now) {
+    s.in_warp = {now, ++turns};
+    if (s.in_block.since != epoch_start) s.in_block = {epoch_start, turns};
+  }
   const size_t offset = address - array.begin;
   fit_cells(array, offset, bytes);
   const Access access = {now, site, (uint32_t)thread->number};

@@ -73,16 +73,20 @@ struct Array {
 
 Array no_array;
 
+// In which order sites first ran, from some time on. It tells where a barrier is missing.
+struct Turn {
+  uint32_t since = 0, number = 0;
+};
+
 // A place in a module's code that calls the runtime. assembly.py knows each one's line.
 struct alignas(64) Site {
   // Loads from this stretch can take the short way in memory.h. With no cells, it is read-only.
   uintptr_t quick_begin = 0;
   uint32_t quick_size = 0;
-  bool stores_output = false;
+  uint32_t line : 31, stores_output : 1;  // for a basic block, the line of its last jump
   Cell* quick_cells = nullptr;
   Array* array = &no_array;  // the one that it last touched
-  uint32_t epoch = 0;        // the barrier after which it last ran,
-  uint32_t turn = 0;         // and how many sites had come before it since then
+  Turn in_block, in_warp;    // since the last barrier, and since the last of any kind
   uint64_t runs = 0, lanes = 0, splits = 0;
 };
 
