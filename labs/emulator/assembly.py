@@ -19,7 +19,8 @@ HOOK = re.compile(
 # On x86-64, then on arm64.
 BRANCH = re.compile(r"j\w+|b|br|b\.?(eq|ne|[lg][te]|hi|ls|hs|lo|c[sc]|mi|pl)|[ct]bn?z")
 RENAMED = {"memcpy": "gpulab_memmove", "memmove": "gpulab_memmove", "memset": "gpulab_memset"}
-# &a[i] and a + i read nothing, so only the access that follows is judged.
+BOUNDS = "__ubsan_handle_out_of_bounds"
+ACCESS = re.compile(r"__tsan_|mem|gpulab_(copy|atomic)")
 TAKES_ADDRESS = re.compile(r"(?:^|[=(,?:)]|return)\s*&\s*[\w.]+\s*\[")
 POINTER = r"(i8\*|ptr)((?: noundef| nonnull)*)(?: align (\d+))? (.+?)"
 COPY = re.compile(
@@ -42,6 +43,7 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
     prefix = "_" if ".subsections_via_symbols" in assembly else ""  # Mach-O
     label = "Lgpulab_site_" if prefix else ".Lgpulab_site_"
     lines, sites = [], list[Site]()
+    hooks: dict[int, tuple[str, int]] = {}  # each one's name and source line, by its place
     own_files, line, column, block = set(), 0, 0, Site(0)
     located = False  # whether the instruction has a line of its own, and not just the last one's
     for text in assembly.split("\n"):
@@ -59,7 +61,10 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
             hook = HOOK.match(operands) if name in CALLS else None
             if hook:
                 sites.append(Site(line, column, hook[1] == "__sanitizer_cov_trace_pc"))
-                lines[-1] = text.replace(hook[1], _target(hook[1], code.get(line, "")))
+                lines[-1] = text.replace(
+                    hook[1], RENAMED.get(hook[1].removeprefix("__tsan_"), hook[1])
+                )
+                hooks[len(lines) - 1] = hook[1], line
                 lines.append(f"{label}{len(sites)}:")
                 block = sites[-1] if sites[-1].begins_block else block
             elif name in CALLS and "gpulab_here" in operands:
@@ -69,15 +74,22 @@ def label_sites(assembly: str, code: dict[int, str]) -> tuple[str, list[Site]]:
             if located and line not in block.block:
                 block.block.append(line)
             located = False
+    _excuse_addresses(lines, hooks, code)
     lines += [".data", ".p2align 3", f".globl {prefix}gpulab_sites", f"{prefix}gpulab_sites:"]
     lines += [f".quad {label}{n}, {s.branch or s.line}" for n, s in enumerate(sites, start=1)]
     return "\n".join([*lines, ".quad 0, 0", ""]), sites
 
 
-def _target(hook: str, code: str) -> str:
-    if hook == "__ubsan_handle_out_of_bounds" and ("[" not in code or TAKES_ADDRESS.search(code)):
-        return "gpulab_excused"
-    return RENAMED.get(hook.removeprefix("__tsan_"), hook)
+def _excuse_addresses(
+    lines: list[str], hooks: dict[int, tuple[str, int]], code: dict[int, str]
+) -> None:
+    """`p = &a[i]` and `a + i` read nothing, so only what is later done with them is judged."""
+    accessing = {line for hook, line in hooks.values() if ACCESS.match(hook)}
+    for place, (hook, line) in hooks.items():
+        text = code.get(line, "")
+        harmless = "[" not in text or (TAKES_ADDRESS.search(text) and line not in accessing)
+        if hook == BOUNDS and harmless:
+            lines[place] = lines[place].replace(BOUNDS, "gpulab_excused")
 
 
 def keep_alignments(llvm: str) -> str:

@@ -142,7 +142,7 @@ def _to_assembly(watched: bool, folder: Path) -> str:
     """Makes unit.s of unit.ii. Returns the compiler's complaints, if it fails."""
     flags = [*MODULE, "-S", *[POISON_LOCALS] * compiler.accepts(POISON_LOCALS)]
     if not watched:
-        done = compiler.run([*flags, "-O2", "unit.ii"], folder)
+        done = compiler.run([*flags, "-O2", "-fno-finite-loops", "unit.ii"], folder)
     elif not compiler.is_clang():
         done = compiler.run([*flags, *WATCHED_BY_GCC, "unit.ii"], folder)
     else:

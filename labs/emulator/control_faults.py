@@ -10,7 +10,7 @@ from gpulab.emulator.script import Entry
 from gpulab.emulator.support import NeedsGpuError
 from gpulab.emulator.wording import SAME_BARRIER, Fault, line_name
 from gpulab.machine.gpu import DEFAULT_SHARED
-from gpulab.toolchain import diagnostics
+from gpulab.toolchain import diagnostics, scanning
 
 LOOP = re.compile(r"\b(for|while|goto)\b")
 IF_ONLY_SLOW = "If the machine is only slow, set GPULAB_PATIENCE=3 to triple every limit."
@@ -72,20 +72,28 @@ def endless(entry: Entry, legend: Legend) -> Fault:
     # Of the loops that still go round, the outermost does so least often.
     loops = [line for line in sorted(seen) if LOOP.search(build.code.get(line, ""))]
     line = min(loops, key=seen.__getitem__, default=0)
-    if not line:  # an empty loop has no code of its own
+    if legend.line(entry) and not line:  # an empty loop has no code of its own
         later = (n for n, text in sorted(build.code.items()) if LOOP.search(text))
         line = next((n for n in later if n >= legend.line(entry)), 0)
-    code = build.code.get(line, "")
-    if "while" in code and ("atomic" in code or "volatile" in "".join(build.code.values())):
+    if _polls(build.code, line):
         raise NeedsGpuError("a loop that waits for another thread", line, build.source)
     loop = f"the loop at {line_name(build.source, line)}" if line else "a loop"
     return Fault(
         "timeout",
         f"Endless loop: {legend.who(entry)} was still in {loop} after "
         f"{legend.script.limits.block:g} s.",
-        f"Does its counter move towards the bound, by a step that is never 0? {IF_ONLY_SLOW}",
+        f"Does its counter move towards the bound, by a step that is never 0? {IF_ONLY_SLOW}"
+        + " gpulab.check names the line." * (legend.script.mode == "plain"),
         [line],
     )
+
+
+def _polls(code: dict[int, str], line: int) -> bool:
+    """Whether this loop's condition reads memory that another thread is meant to change."""
+    condition = re.search(rf"\bwhile\s*{scanning.PARAMETER_LIST}", code.get(line, ""))
+    volatile = re.findall(r"\bvolatile\b[^;,=()[]*?(\w+)\s*[;,=)[]", " ".join(code.values()))
+    signs = ["volatile", r"atomic\w+", *(name.removeprefix("gpulab_was_") for name in volatile)]
+    return bool(condition and re.search(rf"\b({'|'.join(signs)})\b", condition[1]))
 
 
 def slow(entry: Entry, legend: Legend) -> Fault:

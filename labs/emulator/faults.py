@@ -36,7 +36,11 @@ def _distinct(faults: list[Fault]) -> list[Fault]:
             kept.append(fault)
         else:
             twin.lines += fault.lines
-    return kept
+            # A barrier has to follow the last of the writes, or the last of the reads.
+            if twin.gap and fault.gap and twin.gap[0] == fault.gap[0] and fault.gap > twin.gap:
+                twin.gap, twin.advice = fault.gap, fault.advice
+    # A stray access is often what makes two threads meet.
+    return sorted(kept, key=lambda fault: fault.kind != "out-of-bounds")
 
 
 def _same(a: Fault, b: Fault) -> bool:
@@ -44,8 +48,9 @@ def _same(a: Fault, b: Fault) -> bool:
         return False
     if a.kind == "race":  # one missing barrier exposes every array and line on either side of it
         return bool(set(a.lines) & set(b.lines)) or a.advice == b.advice
-    same_array = a.array == b.array
-    return same_array if a.kind == "uninitialised" else a.lines[:1] == b.lines[:1] and same_array
+    if a.space == b.space == "dynamic":  # most likely one shared_mem that is too small
+        return True
+    return a.array == b.array and (a.kind == "uninitialised" or a.lines[:1] == b.lines[:1])
 
 
 def _follows_from(fault: Fault, cause: Fault) -> bool:

@@ -111,13 +111,22 @@ class Legend:
         if entry.get("operation"):  # a store's column is that of its =
             found = [match for match in found if ASSIGNED.match(code, match.end())]
         around = [match for match in found if match.start() < column <= match.end()]
-        return next((match[0] for match in around or found * (len(found) == 1)), "")
+        # A load's line may subscript only what it stores to: to[i] = *from.
+        sole = len(found) == 1 and (
+            entry.get("operation") != 0 or "=" not in code[found[0].end() :]
+        )
+        return next((match[0] for match in around or found * sole), "")
+
+    def written_as(self, entry: Entry) -> str:
+        """The name before the subscript that makes this access."""
+        return re.split(r"\W", self.subscript(entry, self.site(entry["site"]).column))[0]
 
     def pointer(self, entry: Entry) -> str:
         """What the line calls the array, if that is another name than its own."""
-        name = re.split(r"\W", self.subscript(entry, self.site(entry["site"]).column))[0]
-        declared = {*self.build(entry).names, *(b.name for b in self.script.plan.buffers)}
-        return "" if name == self.array(entry).name or name in declared else name
+        name, array = self.written_as(entry), self.array(entry)
+        others = {b.name for b in self.script.plan.buffers}
+        others |= set() if array.space == "dynamic" else set(self.build(entry).names)
+        return "" if name == array.name or name in others else name
 
     def _parameter(self, entry: Entry) -> str:
         """A scratch array goes by the name of the parameter that it is passed to."""

@@ -52,7 +52,7 @@ def out_of_bounds(entry: Entry, legend: Legend) -> Fault:
         )
     else:
         advice = GUARD_IT + EVEN_IF_UNUSED * is_read
-    return Fault("out-of-bounds", what, advice, [legend.line(entry)], array.name)
+    return Fault("out-of-bounds", what, advice, [legend.line(entry)], array.name, array.space)
 
 
 def index(entry: Entry, legend: Legend) -> Fault:
@@ -152,6 +152,12 @@ def race(entry: Entry, legend: Legend) -> Fault:
             "No barrier can order two blocks. Give each element to one block, or do the second "
             "step in a launch of its own."
         )
+    elif overlapping := _overlapping(entry, legend):
+        advice = (
+            f"{overlapping} are the same bytes here: every extern __shared__ array starts at the "
+            "same address. Does each part begin where the one before it ends? If the overlap is "
+            "meant, a __syncthreads() must come between."
+        )
     elif lines[0] == lines[1]:
         advice = (
             "Threads do not take a line in step, even within a warp. If both add to it, use "
@@ -163,7 +169,17 @@ def race(entry: Entry, legend: Legend) -> Fault:
         by_warps = entry["one_warp"] and "__syncwarp" in scanning.code_only(source.text)
         barrier = "__syncwarp() or a __syncthreads" if by_warps else "__syncthreads"
         advice = missing_barrier(is_read, line_name(source, lines[first]), barrier)
+        return Fault("race", what, advice, lines, array.name, gap=(is_read, lines[first]))
     return Fault("race", what, advice, lines, array.name)
+
+
+def _overlapping(entry: Entry, legend: Legend) -> str:
+    """The two names, if stores under different ones meet in the dynamic array."""
+    other = entry | {"site": entry["other_site"], "operation": entry["other_operation"]}
+    names = sorted({legend.written_as(side) for side in (entry, other)} - {""})
+    stores = all(OPERATIONS[side["operation"]] == "store" for side in (entry, other))
+    is_dynamic = legend.array(entry).space == "dynamic"
+    return " and ".join(names) if is_dynamic and stores and len(names) == 2 else ""
 
 
 EXPLAIN = {

@@ -24,6 +24,7 @@ NOT_A_VARIABLE = {*CONTROL, "return", "goto", "delete", "typedef", "using", "con
 CLASS_KEYS = {"struct", "class", "union", "enum"}
 # g++ does not show its sanitizer a structure that is passed by value, unless the call is inlined.
 INLINE = " __attribute__((always_inline)) "
+CAST_ADDRESS = re.compile(r"\* (?:\)|> \() & (\w+) [^[.]")  # (float*)&v
 INTRINSIC = re.compile(r"atomic[A-Z]|__(sync|shfl|ballot|a[ln][ly]_|match|reduce|ld|st|trap)")
 
 
@@ -36,7 +37,8 @@ def rewrite(text: str, watched: bool, thorough: bool) -> Rewritten:
     """`thorough` also moves local arrays and inlines every function, which not all code allows."""
     all_tokens = tokens.tokenise(text)
     support.refuse_constructs(all_tokens)
-    rewriter = _Rewriter(watched, thorough)
+    spaced = " ".join(token.text for token in all_tokens)
+    rewriter = _Rewriter(watched, thorough, set(CAST_ADDRESS.findall(spaced)))
     rewriter.scope(tokens.nest(all_tokens), "namespace")
     for token in all_tokens:
         if token.text in QUALIFIERS and token not in rewriter.replaced:
@@ -61,6 +63,8 @@ def rewrite(text: str, watched: bool, thorough: bool) -> Rewritten:
 class _Rewriter:
     watched: bool
     thorough: bool
+    reinterpreted: set[str]
+    array_holders: set[str] = field(default_factory=set)  # names of classes
     names: list[str] = field(default_factory=list)
     replaced: dict[Token, str] = field(default_factory=dict)
     inserted: list[tuple[int, str]] = field(default_factory=list)
@@ -77,6 +81,8 @@ class _Rewriter:
                 if inner == "function" and scope != "function":
                     self._inline(statement)
                     self._mark_calls(node.inside)
+                if inner == "class":
+                    self._note_class(statement, node)
                 self.scope(node.inside, inner)
                 statement = [*statement, node] if inner == "class" else []
             else:
@@ -128,20 +134,39 @@ class _Rewriter:
             declared = [d for d in declared if d.is_array or "const" not in words]
         elif scope == "function" and self.thorough and "static" not in words:
             space = "local"
-            mentions = [token.text for token in _flat(statement)]
-            declared = [d for d in declared if d.is_array and mentions.count(d.name.text) == 1]
+            declared = [d for d in declared if d.is_array or self._is_indexed(d, words)]
         else:
             return
         if declared and space in ("shared", "dynamic"):
             self._restyle(statement, "typedef" if space == "dynamic" else "static")
-        for name, _ in declared:
+        for name, *_ in declared:
+            storage = _storage(name.text, space, len(self.names), scope)
+            uses = [token for token in _flat(statement) if token.text == name.text]
+            comma = next((n for n in statement if n.text == "," and n.start > name.start), None)
+            if space != "local" or len(uses) == 1:
+                self.inserted.append((end, storage))
+            elif isinstance(comma, Token) and uses[1].start > comma.start:
+                self.replaced[comma] = f"; {storage} {_type_of(statement)}"  # float a[4], *p = a;
+            else:
+                continue
             self.replaced[name] = f"gpulab_was_{name.text}"
-            self.inserted.append((end, _storage(name.text, space, len(self.names), scope)))
             self.names.append(name.text)
+
+    def _is_indexed(self, variable: "_Declarator", words: set[str]) -> bool:
+        """Whether a local that is no array holds one, or has its address cast to walk it."""
+        holds = words & self.array_holders or variable.name.text in self.reinterpreted
+        return bool(holds) and not variable.is_pointer
+
+    def _note_class(self, head: Sequence[Node], body: Group) -> None:
+        words = [n.text for n in tokens.without_specifiers(tokens.after_template_header(head))]
+        members = [node.text for node in body.inside]
+        # One with a constructor may point into itself, and so cannot be moved.
+        if "[" in members and words[-1] not in members and words[-1] not in CLASS_KEYS:
+            self.array_holders.add(words[-1])
 
     def _restyle(self, statement: Sequence[Node], keyword: str) -> None:
         for before, node in zip([None, *statement], statement, strict=False):
-            if before and before.text == "alignas":  # a typedef takes none, and ours is wider
+            if before and before.text in ("alignas", "__attribute__"):  # our storage is aligned
                 self.replaced |= dict.fromkeys(_flat([before, node]), "")
             elif isinstance(node, Token) and node.text in ("extern", "static", "__shared__"):
                 self.replaced[node] = keyword if node.text == "__shared__" else ""
@@ -166,6 +191,7 @@ def _opens(head: Sequence[Node], group: Group, scope: Scope) -> Scope | None:
 class _Declarator(NamedTuple):
     name: Token
     is_array: bool
+    is_pointer: bool
 
 
 def _declarators(statement: Sequence[Node]) -> Iterator[_Declarator]:
@@ -186,9 +212,16 @@ def _declarators(statement: Sequence[Node]) -> Iterator[_Declarator]:
         if re.fullmatch(pattern, shape):
             name = part[shape.rindex("n")]
             assert isinstance(name, Token)
-            yield _Declarator(name, "[" in shape)
+            yield _Declarator(name, "[" in shape, "*" in shape)
         elif not number:
             return
+
+
+def _type_of(statement: Sequence[Node]) -> str:
+    """What comes before the first declarator."""
+    first = next(_declarators(tokens.without_specifiers(statement))).name
+    words = [token.text for token in _flat(statement) if token.start < first.start]
+    return " ".join(words).partition("*")[0]
 
 
 def _flat(nodes: Sequence[Node]) -> Iterator[Token]:
@@ -203,7 +236,8 @@ def _storage(name: str, space: str, number: int, scope: Scope) -> str:
     old, store = f"gpulab_was_{name}", f"gpulab_store_{name}"
     if space == "local":
         return (
-            f" gpulab_automatic<decltype({old})> {store}({number}, {old});"
+            f" __attribute__((uninitialized)) gpulab_automatic<decltype({old})>"
+            f" {store}({number}, {old});"
             f" auto& {name} = {store}.value();"
         )
     # In a function, every thread announces it: a flag to test would look like a branch.

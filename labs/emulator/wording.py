@@ -35,6 +35,9 @@ class Fault:
     advice: str
     lines: list[int]
     array: str = ""
+    space: str = ""
+    # Of a race: whether a read comes first, and the line after which the barrier is missing.
+    gap: tuple[bool, int] | None = None
     is_aftermath: bool = False  # likely to be the doing of any other fault that was found
 
     def finding(self, source: Source, kernel: str, case: str) -> Finding:

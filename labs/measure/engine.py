@@ -40,7 +40,7 @@ def _emulator_first(request: Request, emulation: Request, progress: Progress) ->
         return replace(emulated, request=request)
     outcome = _answer(request, progress)
     if outcome.origin == "unmeasured" and emulated.passed:
-        notes = outcome.result.get("notes") or emulated.result["notes"]  # with the full batch's
+        notes = list(dict.fromkeys(emulated.result["notes"] + outcome.result.get("notes", [])))
         outcome = replace(outcome, origin="emulated", result=emulated.result | {"notes": notes})
     return replace(outcome, passes=[emulated])
 

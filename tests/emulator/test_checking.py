@@ -63,6 +63,22 @@ def test_an_endless_loop_costs_only_its_limit(cuda_convolution, only_finding, mo
     assert "loop at line 16" in only_finding(gpulab.check(endless), "timeout")
 
 
+def test_half_precision_hides_no_other_fault(cuda_convolution, only_finding):
+    header = ("__global__", "#include <cuda_fp16.h>\n__global__")
+    rounded = (header, ("sum += image[", "sum += (float)(half)image["))
+    assert "precision" in only_finding(gpulab.check(cuda_convolution(*rounded)), "wrong-output")
+    assert gpulab.count(cuda_convolution(*rounded)).passed
+    stray = cuda_convolution(*rounded, ("c < C;", "c < C + (C == 7);"))
+    assert gpulab.check(stray).findings[0].kind == "out-of-bounds"
+
+
+def test_constant_memory_that_was_never_set_is_suspected(cuda_convolution, only_finding):
+    unset = cuda_convolution(
+        ("__global__", "__constant__ float w[9]; __global__"), ("* k[", "* ::w[")
+    )
+    assert "reads w, which holds only zeros" in only_finding(gpulab.check(unset), "wrong-output")
+
+
 def test_an_index_that_overflows_only_at_full_batch(only_finding):
     text = (project.kernels_folder() / "batched.cu").read_text()
     module = gpulab.cuda(text.replace("b * L * N", "(int)(b * L * N)"))
@@ -106,7 +122,8 @@ def test_streams_copies_and_scratch_run_in_order(only_finding):
         second.wait_event(first.record())
         module.add(-(-x.size // 64), 64, (y, parts, x.size), stream=second)
 
-    assert gpulab.check(forward, lab="gpu-copy").passed
+    result = gpulab.check(forward, lab="gpu-copy")
+    assert result.passed and "streams one after another" in repr(result)
     unfilled = gpulab.check(forward, lab="gpu-copy", filled=False)
     assert "reads parts[0]" in only_finding(unfilled, "uninitialised")
 

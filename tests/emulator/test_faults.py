@@ -87,6 +87,54 @@ FAULTS = {
         "out-of-bounds",
         "writes sums[4] (through p)",
     ),
+    "local, by a pointer declared with it": (
+        "float r[4] = {}, *p = r, v = 0;\nv = p[t + 100]; //!",
+        "out-of-bounds",
+        "reads r[100] (through p)",
+    ),
+    "in a local structure": (
+        "struct Tile { float at[4]; };\n---Tile tile;\nfloat* p = tile.at;\np[t] = 0; //!",
+        "out-of-bounds",
+        "in thread 4 of block 0",
+    ),
+    "past a local vector": (
+        "float4 v = {};\nfloat w = ((float*)&v)[t]; //!",
+        "out-of-bounds",
+        "in thread 4 of block 0",
+    ),
+    "an axis, under an &": (
+        "__shared__ int n[9][4];\nif (t < 36) n[t / 4][t % 4] = 0;\n__syncthreads();\n"
+        "atomicAdd(&n[0][t % 8], 1); //!",
+        "out-of-bounds",
+        "outside 0 to 3",
+    ),
+    "far past dynamic shared": (
+        "extern __shared__ float s[];\ns[300000 + t] = 0; //!",
+        "out-of-bounds",
+        "s[300000]",
+    ),
+    "too little dynamic shared": (
+        "extern __shared__ float s[];\ns[64 + t] = 0; //!\nfloat v = s[128 + t]; //!",
+        "out-of-bounds",
+        "shared_mem=256",
+    ),
+    "two dynamic arrays": (
+        "extern __shared__ float one[], two[];\none[t] = 1; //!\ntwo[63 - t] = 2; //!",
+        "race",
+        "one and two are the same bytes",
+    ),
+    "a barrier after the second of two writes": (
+        "__shared__ float s[64], r[64];\ns[t] = 1; //!\nr[t] = 2; //!\n"
+        "float v = s[63 - t] + r[63 - t]; //!",
+        "race",
+        "missing after line 6",
+    ),
+    "a read after other lanes' atomics": (
+        "__shared__ int n;\nif (!t) n = 0;\n__syncthreads();\nif (t < 32) atomicAdd(&n, 1); //!\n"
+        "__shfl_sync(~0u, t, 0);\nif (!t) a[blockIdx.x] = n; //!",
+        "race",
+        "updates it in thread 31",
+    ),
     "a vector over the end": (
         "__shared__ float s[6];\nif (!t) *(float4*)&s[4] = make_float4(0, 0, 0, 0); //!",
         "out-of-bounds",
@@ -226,6 +274,7 @@ def test_separate_faults_are_each_reported(launch):
         "for (int i = 0; i < 9; i += t / 64) { //!\nfor (int j = 0; j < 9; j++)\na[0];\n}",
         "for (int i = 0; i < 9; i++)\nfor (int j = 0; j < 9; i++) //!\n__syncthreads();",
         "while (true) {} //!",
+        "volatile __shared__ int n[64];\nint s = 8;\nwhile (s > 0) atomicAdd(a, n[t] = 1); //!",
     ],
 )
 def test_an_endless_loop_is_named(launch, text):

@@ -31,7 +31,7 @@ __global__ void f(float* out) {
   alignas(16) __shared__ Box<float, T> box;
   __shared__ union { float real[T]; int whole[T]; } both;
   volatile __shared__ unsigned int flag;
-  extern __shared__ __align__(8) unsigned char bytes[];
+  extern __shared__ __align__(2 * sizeof(float)) unsigned char bytes[];
   float local[FACTOR] = {1, 2}, other[2][2]{{0, 0}, {0, 1}}, *alias = local, plain = 1;
   const int steps[] = {0, 1};
   Pair pairs[2] = {};

@@ -23,7 +23,7 @@ enum gpulab_space { gpulab_global, gpulab_shared, gpulab_dynamic, gpulab_constan
 // Unused bytes on each side of an array, so that a stray address names the array that it left.
 constexpr unsigned long gpulab_static_gap = 1 << 20;
 constexpr unsigned long gpulab_local_gap(unsigned long size) {
-  return size / 16 * 16 + 256;
+  return size / 16 * 16 + 2048;
 }
 
 #pragma GCC visibility push(default)

@@ -79,9 +79,7 @@ void load_module() {
 }
 
 void launch() {
-  constexpr int MOST = 4096;  // bytes of parameters, and so parameters
-  alignas(64) static char values[MOST * 64];
-  static char* table[MOST];
+  static char* table[MOST_ARGUMENTS];
   module = &modules[read_number()];
   site_table = (uintptr_t)module->site_at.data() - module->lowest * sizeof(uint32_t);
   kernel = module->kernels[read_number()];
@@ -91,7 +89,7 @@ void launch() {
     dynamic_shared.size = bytes;
     forget_shortcuts();
   }
-  char* next = values;
+  char* next = argument_values;
   for (int i = 0, count = read_number(); i < count; i++) {
     table[i] = next;
     size_t length = sizeof(char*);
@@ -124,6 +122,7 @@ void set_constant() {
   void* to = constants[read_number()];
   const Place origin = read_place();
   memcpy(to, origin.pointer(), read_number());
+  nearest_array((uintptr_t)to).is_unset = false;
 }
 
 int main() {

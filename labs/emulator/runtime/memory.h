@@ -44,6 +44,8 @@ EXPORTED int gpulab_declare(int space, int id, const char* type, void* begin, un
     if (initial) memcpy(begin, initial, size);
     Array& added = add_array(new Array(array));
     if (initial) mark_written(added, 0, size);
+    added.is_unset = space == gpulab_constant &&
+                     std::all_of((char*)begin, (char*)begin + size, [](char c) { return !c; });
     if (space == gpulab_shared) static_shared_bytes += size;
   }
   return 0;
@@ -67,15 +69,28 @@ RARELY void report_stray(const Touch& touch) {
   if (!harmless) finish();
 }
 
+// A literal, a table or a variable of the module's own; or what the runtime hands it.
+bool is_unexamined(uintptr_t address) {
+  for (const Index* given : {&threadIdx, &blockIdx, &blockDim, &gridDim})
+    if (address - (uintptr_t)given < sizeof(Index)) return true;
+  Dl_info image, own;
+  return address - (uintptr_t)argument_values < sizeof argument_values ||
+         (dladdr((void*)address, &image) && dladdr(module->kernels, &own) &&
+          image.dli_fbase == own.dli_fbase);
+}
+
 // The array that holds this access, or null after reporting that none does.
 RARELY Array* locate(uintptr_t address, size_t bytes, Operation operation, uint32_t site) {
   constexpr uintptr_t NULL_PAGES = 1 << 24, PAGE = 4096;
   Array *nearest = &nearest_array(address), *&usual = sites[site].array;
-  if (nearest->holds(address, bytes)) return usual = nearest;
+  if (nearest->holds(address, bytes)) {
+    // No fault in itself, but a likely cause if the output is wrong.
+    if (nearest->is_unset) Entry("unset-constant").number("site", site).array(*nearest);
+    return usual = nearest;
+  }
   if (!nearest->borders(address)) {
-    Dl_info image;
-    if (dladdr((void*)address, &image)) {  // a literal, a table or a variable of the module's own
-      Array* own = usual->space < 0 && usual != &no_array ? usual : new Array;
+    if (usual->space < 0 && is_unexamined(address)) {
+      Array* own = usual != &no_array ? usual : new Array;
       own->begin = address / PAGE * PAGE, own->size = 2 * PAGE;
       return usual = own;
     }
@@ -143,9 +158,9 @@ inline void examine_word_load(const void* pointer, uintptr_t caller) {
   if (offset < site.quick_size && offset % 4 == 0) {
     if (!site.quick_cells) return;
     Cell& cell = site.quick_cells[offset / 4];
-    const uint32_t written = std::max(cell.write.time, cell.atomic.time);
+    const uint32_t written = std::max(cell.write.time, cell.atomics[0].time);
     if (written < epoch_start && written >= block_start && site.in_warp.since == now)
-      return remember_read<true>(cell, {now, number, (uint32_t)thread->number});
+      return keep<true>(cell.reads, {now, number, (uint32_t)thread->number});
   }
   examine<load>(pointer, 4, caller);
 }

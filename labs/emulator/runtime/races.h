@@ -23,7 +23,7 @@ RARELY void split_cells(Array& array, int shift) {
   Cell* finer = new_cells(array, shift);
   for (size_t i = 0; i << shift < array.size; i++) {
     const Cell& old = array.cells[i << shift >> array.shift];
-    if (old.write.time || old.atomic.time || old.reads[0].time) finer[i] = old;
+    if (old.write.time || old.atomics[0].time || old.reads[0].time) finer[i] = old;
   }
   munmap(array.cells, cells_bytes(array, array.shift));
   array.cells = finer;
@@ -75,8 +75,8 @@ RARELY void report_unwritten(const Touch& touch) {
 
 // An access that came before this one need not be kept: this one races wherever that would.
 template <bool shared>
-inline void remember_read(Cell& cell, Access access) {
-  cell.reads[!came_before<shared>(cell.reads[0])] = access;
+inline void keep(Access pair[2], Access access) {
+  pair[!came_before<shared>(pair[0])] = access;
 }
 
 uint32_t turns;
@@ -98,15 +98,14 @@ inline void remember(Array& array, uintptr_t address, size_t bytes, uint32_t sit
       if (!came_before<shared>(earlier)) report_race(touch(), earlier, did);
     };
     exclude(cell.write, store);
-    if (operation != atomic) exclude(cell.atomic, atomic);
+    if (operation != atomic) exclude(cell.atomics[0], atomic), exclude(cell.atomics[1], atomic);
     if (operation != load) exclude(cell.reads[0], load), exclude(cell.reads[1], load);
     if (operation != store &&
-        std::max(cell.write.time, cell.atomic.time) < (shared ? block_start : 1))
+        std::max(cell.write.time, cell.atomics[0].time) < (shared ? block_start : 1))
       report_unwritten(touch());
 
     if (operation == store) cell.write = access;
-    if (operation == atomic && came_before<shared>(cell.atomic)) cell.atomic = access;
-    if (operation == load) remember_read<shared>(cell, access);
+    if (operation != store) keep<shared>(operation == load ? cell.reads : cell.atomics, access);
   }
 }
 
@@ -119,6 +118,6 @@ void mark_written(Array& to, size_t offset, size_t bytes, const Array* origin = 
     const Cell* source =
         origin && origin->cells ? &origin->cells[(origin_offset + i) >> origin->shift] : nullptr;
     Cell& cell = to.cells[(offset + i) >> to.shift] = {};
-    cell.write.time = !source || source->write.time || source->atomic.time;
+    cell.write.time = !source || source->write.time || source->atomics[0].time;
   }
 }

@@ -47,7 +47,7 @@ struct Access {
 
 // The history of one word or, once narrower accesses are seen, of a part of one.
 struct Cell {
-  Access write, atomic, reads[2];
+  Access write, atomics[2], reads[2];
 };
 
 struct Array {
@@ -59,6 +59,7 @@ struct Array {
   size_t element = 1, gap = 0;
   const char* type = "";
   Cell* cells = nullptr;
+  bool is_unset = false;
   int shift = 2;  // a cell covers 1 << shift bytes
 
   bool holds(uintptr_t address, size_t bytes) const {
@@ -124,6 +125,8 @@ uintptr_t site_table;  // the module's site_at, moved so that a return address i
 Thread threads[MAX_THREADS];
 Thread* thread = threads;
 bool running;
+constexpr int MOST_ARGUMENTS = 4096;  // CUDA's limit on their bytes
+alignas(64) char argument_values[MOST_ARGUMENTS * 64];
 
 // Time moves on at every launch, block, barrier and __syncwarp. The host's copies are at time 1.
 uint32_t now = 1, launch_start, block_start, epoch_start;

@@ -1,26 +1,36 @@
-"""Checking every case on the emulator, and counting if asked. The first failure ends the job."""
+"""Checking every case on the emulator, and counting if asked. The smallest failure is reported."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from gpulab import units
-from gpulab.emulator import counts
-from gpulab.emulator.wording import line_name, listing
+from gpulab.emulator import clues, counts
 from gpulab.errors import Finding, SolutionError
 from gpulab.machine import cpu
 from gpulab.worker import channel
 from gpulab.worker.emulated import EmulatedRunner, EmulatedTask
 from gpulab.worker.task import Case
 from gpulab.worker.trial import Trial
+from gpulab.worker.verify.causes import PRECISION
+
+STREAMS_IN_ORDER = (
+    "The emulator ran the streams one after another, so it cannot tell whether they need an event "
+    "between them."
+)
 
 
 @dataclass
 class Verdict:
+    case: Case
     runner: EmulatedRunner
     error: float = 0.0
     findings: tuple[Finding, ...] = ()
     result: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_only_rounded(self) -> bool:
+        return bool(self.findings) and all(PRECISION in f.message for f in self.findings)
 
 
 def run(request: dict[str, Any], result: dict[str, Any]) -> None:
@@ -28,62 +38,66 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
     task.bind(task.cases[0])  # a wrong argument is worth more than "needs a GPU"
     task.build(task.cases)
     result.update(cases=[], sources=[], kernels=[])
+    result["notes"] += [STREAMS_IN_ORDER] * any(map(_has_streams, task.cases))
     channel.preparing("emulating", "on the emulator")
-    # The first case is where most faults show, and the largest sets how long all of them take.
-    first, *others = task.cases
-    order = [first, *sorted(others, key=lambda case: -case.problem.flops)]
+    rounded = []
     with ThreadPoolExecutor(cpu.cores()) as pool:
-        verdicts = {case.label: pool.submit(_judge, task, case) for case in order}
         try:
-            for case in task.cases:
-                _record(case, verdicts[case.label].result(), result)
+            for verdict in _verdicts(task, pool):
+                print(verdict.runner.legend.script.printed, end="")
+                # Half precision is refused last, since a kernel that uses it may have worse faults.
+                if verdict.findings and not verdict.is_only_rounded:
+                    _fail(verdict, result)
+                rounded += [verdict] * verdict.is_only_rounded
+                _record(verdict, result)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             task.cancel()
+    if rounded and not request["counting"]:
+        _fail(rounded[0], result)
+
+
+def _has_streams(case: Case) -> bool:
+    return len({getattr(step, "stream", 0) for step in case.program.plan.steps} - {0}) > 1
+
+
+def _verdicts(task: EmulatedTask, pool: ThreadPoolExecutor) -> Iterator[Verdict]:
+    """In the cases' order; but an endless loop at once, or every case would wait for its own."""
+    # The first case is where most faults show, and the largest sets how long all of them take.
+    first, *others = task.cases
+    order = [first, *sorted(others, key=lambda case: -case.problem.flops)]
+    futures = {case.label: pool.submit(_judge, task, case) for case in order}
+    waiting = [futures[case.label] for case in task.cases]
+    for finished in as_completed(futures.values()):
+        while waiting and waiting[0].done():
+            yield waiting.pop(0).result()
+        findings = () if finished.exception() else finished.result().findings
+        if any(finding.kind == "timeout" for finding in findings):
+            yield finished.result()
 
 
 def _judge(task: EmulatedTask, case: Case) -> Verdict:
     with task.prepared(case) as (workspace, (runner,)):
         assert isinstance(runner, EmulatedRunner)
-        verdict = Verdict(runner)
+        verdict = Verdict(case, runner)
+        trial = Trial(case, workspace, runner, task.backend, verdict.result)
         try:
-            _, verdict.error = Trial(
-                case, workspace, runner, task.backend, verdict.result
-            ).run_and_verify()
+            _, verdict.error = trial.run_and_verify()
         except SolutionError as error:
-            verdict.findings = tuple(_with_lines(f, runner) for f in error.findings)
+            verdict.findings = tuple(
+                clues.with_lines(finding, runner.entries, runner.legend)
+                for finding in error.findings
+            )
     return verdict
 
 
-def _with_lines(finding: Finding, runner: EmulatedRunner) -> Finding:
-    """No access was at fault, so the nearest thing to a faulty line is the output's store."""
-    if finding.lines or finding.kind not in ("wrong-output", "unwritten"):
-        return finding
-    legend, entries, words = runner.legend, runner.entries, [finding.message]
-    lines = []
-    for entry in (entry for entry in entries if entry["kind"] == "absent-lane"):
-        source, line = legend.build(entry).source, legend.line(entry)
-        if finding.kind == "wrong-output" and line not in lines:
-            lines.append(line)
-            words.append(
-                f"The shuffle at {line_name(source, line)} reads a lane that has exited or is not "
-                "in its mask. That value is undefined: is it used?"
-            )
-    stores = legend.stores_of_output(entries)
-    for build in {id(build): build for build, _ in stores}.values():
-        own = [line for owner, line in stores if owner is build]
-        names = units.listing([line_name(build.source, line) for line in sorted(own)])
-        words += [f"Work back from the store at {names}:", *listing(build.source, own)]
-        lines += own
-    return replace(finding, message="\n".join(words), lines=tuple(sorted(set(lines))))
+def _fail(verdict: Verdict, result: dict[str, Any]) -> None:
+    result.update(verdict.result)
+    raise SolutionError(*verdict.findings)
 
 
-def _record(case: Case, verdict: Verdict, result: dict[str, Any]) -> None:
-    runner, problem = verdict.runner, case.problem
-    print(runner.legend.script.printed, end="")
-    if verdict.findings:
-        result.update(verdict.result)
-        raise SolutionError(*verdict.findings)
+def _record(verdict: Verdict, result: dict[str, Any]) -> None:
+    runner, case, problem = verdict.runner, verdict.case, verdict.case.problem
     about = {"label": case.label, "problem": problem.to_json(), "description": problem.describe()}
     result["cases"].append(about | {"error": verdict.error})
     for kernel in counts.by_kernel(runner.entries, runner.legend):

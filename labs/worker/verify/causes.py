@@ -15,6 +15,7 @@ from gpulab.worker.workspace import Workspace
 # again(spared): the same inputs once more, with zeros in place of the named poison.
 Again = Callable[[str | None], Comparison]
 
+PRECISION = "precision. The values are close"
 HUGE = 1e30
 UNSET = "Is a variable or a shared array read before it is written?"
 
@@ -28,7 +29,7 @@ def likely_cause(
         return "wrong-output", f"a value far too large to come from the inputs. {UNSET}"
     if comparison.roughly_right and comparison.wrong.mean() > 0.1:
         return "wrong-output", (
-            f"precision. The values are close, with a relative error of "
+            f"{PRECISION}, with a relative error of "
             f"{comparison.relative_error:.1e}, but this lab allows "
             f"{comparison.problem.tolerance[0]:g}. Is an operand or a sum held in a narrower type?"
         )
