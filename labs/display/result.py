@@ -88,7 +88,8 @@ def why_not(outcome: Outcome) -> str:
         first = outcome.findings[0]
         cause = [line for line in first.message.splitlines() if line.startswith("Likely cause")]
         return f"{first.kind}: {' '.join([first.message.splitlines()[0], *cause])}"
-    return "It passes on the emulator, which gives no times." if outcome.passed else outcome.reason
+    emulated = outcome.origin == "emulated"
+    return "It passes on the emulator, which gives no times." if emulated else outcome.reason
 
 
 def notes_of(outcome: Outcome) -> list[str]:
