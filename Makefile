@@ -36,7 +36,7 @@ lab: install
 	$(BIN)/jupyter-lab book/index.ipynb --ServerApp.root_dir=.
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 # mypy knows a package by its folder's name, so it gets a gpulab/ made of links.
 lint: install

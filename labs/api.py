@@ -63,7 +63,10 @@ def count(
 def benchmark(
     solution: SolutionLike, /, lab: str | None = None, *, images: int | None = None, **options: Any
 ) -> Benchmark:
-    """Time both layers, on 10,000 images on a GPU and 100 on a CPU. "cudnn" times the library."""
+    """Time both layers, on 10,000 images on a GPU and 100 on a CPU.
+
+    "cudnn" times the GPU's library, and "torch-conv" PyTorch's convolution on the CPU.
+    """
     return Benchmark(with_progress(kinds.benchmark(Subject.of(solution, lab, options), images)))
 
 

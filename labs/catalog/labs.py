@@ -127,6 +127,7 @@ ANY_CONVOLUTION = _convolution("convolution", "Convolution", None)
 CONVOLUTIONS = (
     _convolution("cpu", "C loops", "cpu", repeats=(3, 15)),
     _convolution("numpy", "NumPy", "python", repeats=(3, 15)),
+    _convolution("simd", "C with vectors", "cpu"),
     _convolution("naive", "Naive kernel"),
     _convolution("shared", "Shared memory"),
     _convolution("constant", "Constant memory"),

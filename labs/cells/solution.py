@@ -18,7 +18,8 @@ from gpulab.files import read_text
 from gpulab.plan.tracing import python_line
 
 MODULE = "gpulab_solution"
-PEERS = {"cudnn": "cuDNN", "torch-cpu": "PyTorch, CPU", "torch-gpu": "PyTorch, GPU"}
+LAYER_PEERS = {"cudnn": "cuDNN", "torch-conv": "PyTorch's CPU convolution"}
+PEERS = LAYER_PEERS | {"torch-cpu": "PyTorch, CPU", "torch-gpu": "PyTorch, GPU"}
 
 
 @dataclass(frozen=True)

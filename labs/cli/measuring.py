@@ -15,6 +15,7 @@ from gpulab.errors import UsageError
 
 SOLUTION = "a reference's name (cpu, naive, shared, unroll, tuned, ...) or a .py file with forward"
 ON_GPU = [lab.name for lab in CONVOLUTIONS if lab.runs_on == "gpu"]
+CPU_IMAGES = 1_000
 
 
 def register(commands: Any) -> None:
@@ -28,7 +29,7 @@ def register(commands: Any) -> None:
         parser.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="a launcher's keyword"
         )
-    bench = _command(commands, "bench", _bench, "time solutions beside cuDNN and the floor")
+    bench = _command(commands, "bench", _bench, "time solutions beside the libraries and the floor")
     bench.add_argument(
         "solutions", nargs="*", metavar="SOLUTION", help=f"{SOLUTION} (default: all)"
     )
@@ -139,25 +140,36 @@ def _run(options: argparse.Namespace) -> int:
 def _bench(options: argparse.Namespace) -> int:
     from gpulab import lesson
     from gpulab.display.floor import Floor
+    from gpulab.measure.subject import Subject
 
     with _quiet(options.json):
-        names = dict.fromkeys([*(options.solutions or ON_GPU), "cudnn"])
-        versions = {name: gpulab.benchmark(name, images=options.images) for name in names}
-        probes = {name: gpulab.benchmark(name) for name in ("gpu-copy", "library-copy", "fma-peak")}
+        names = options.solutions or [*ON_GPU, "simd"]
+        on_cpu = [name for name in names if not Subject.of(name, None, {}).on_gpu]
+        on_gpu = [name for name in names if name not in on_cpu]
+        versions = _benchmarks([*on_gpu, "cudnn"], options.images)
+        cpu_images = CPU_IMAGES if options.images is None else options.images
+        cpu_versions = _benchmarks(["torch-conv", *on_cpu] if on_cpu else [], cpu_images)
+        probes = _benchmarks(["gpu-copy", "library-copy", "fma-peak"], None)
     ours, library, arithmetic = probes.values()
     floor = Floor(library, arithmetic, versions["cudnn"]._images or FULL_BATCH)
-    comparison = gpulab.compare(*versions.values(), floor)
+    tables = [table for table in (versions | {"floor": floor}, cpu_versions) if table]
+    comparisons = [gpulab.compare(*table.values()) for table in tables]
     comparable = ours.seconds and library.seconds and ours._machine == library._machine
     share = (library.seconds or 0) / (ours.seconds or 1) if comparable else None
     if options.json:
         report = {
             name: b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
-            for name, b in (versions | {"floor": floor}).items()
+            for table, comparison in zip(tables, comparisons, strict=True)
+            for name, b in table.items()
         }
         report |= {name: b._json() for name, b in probes.items()}
         print(json.dumps({"benchmarks": report, "copy_share": share}, indent=1))
     else:
-        print(comparison, lesson.bandwidth(ours, library), sep="\n\n")
+        print(*comparisons, lesson.bandwidth(ours, library), sep="\n\n")
         if share:
             print(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
-    return _status(*versions.values(), *probes.values())
+    return _status(*versions.values(), *cpu_versions.values(), *probes.values())
+
+
+def _benchmarks(names: list[str], images: int | None) -> dict[str, Any]:
+    return {name: gpulab.benchmark(name, images=images) for name in dict.fromkeys(names)}

@@ -107,13 +107,13 @@ class Counters:
 
     def _table(self) -> Table:
         rows = self.kernel_rows()
-        named = {key: f"{name}, of peak" for key, name in UNITS.items()}
+        named = dict(UNITS)
         named |= {"occupancy": "Achieved occupancy", "possible_occupancy": "Possible occupancy"}
         cells = [
-            [name, *(f"{row[key]:.0%}" if key in row else "" for row in rows)]
-            for key, name in named.items()
+            [_name(row), *(f"{row[key]:.0%}" if key in row else "" for key in named)]
+            for row in rows
         ]
-        return Table(["", *map(_name, rows)], cells)
+        return Table(["Share of peak", *named.values()], cells)
 
     def _view(self, kernel: Kernel) -> SourceView:
         rows = [_derived(row, kernel) for row in kernel["lines"]]

@@ -6,12 +6,13 @@ INK = "#010203"
 # Okabe and Ito's palette, and a few more from Paul Tol's.
 ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#ddcc77"
 BLUE, RED, PINK, GREY = "#0072b2", "#d55e00", "#cc79a7", "#8a8a8a"
-OLIVE, PURPLE, TEAL = "#999933", "#aa4499", "#44aa99"
+OLIVE, PURPLE, TEAL, ROSE = "#999933", "#aa4499", "#44aa99", "#cc6677"
 
 # One colour for each version, throughout the book. Plots also label every mark.
 VERSIONS = {
     "cpu": OLIVE,
     "numpy": YELLOW,
+    "simd": ROSE,
     "naive": ORANGE,
     "shared": SKY,
     "constant": BLUE,
@@ -21,6 +22,7 @@ VERSIONS = {
     "coarsened": RED,
     "tuned": GREEN,
     "cudnn": GREY,
+    "torch-conv": GREY,
     "floor": INK,
 }
 

@@ -11,6 +11,7 @@ from gpulab import units
 from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.labs import FULL_BATCH, GIB, MIB, Cases
 from gpulab.catalog.problem import Problem
+from gpulab.cells.solution import LAYER_PEERS
 from gpulab.errors import UsageError
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
@@ -124,7 +125,7 @@ def _network(
     emulated: bool = False,
     **parameters: Any,
 ) -> Request:
-    if not subject.lab.is_convolution or subject.solution.peer == "cudnn":
+    if not subject.lab.is_convolution or subject.solution.peer in LAYER_PEERS:
         raise UsageError(
             f"{subject.title} cannot run the network. That takes a convolution lab's solution, "
             '"torch-cpu" or "torch-gpu".'
@@ -179,8 +180,8 @@ def _images_detail(subject: Subject, images: int | None) -> str:
 
 
 def _refuse_frameworks(subject: Subject) -> None:
-    if subject.solution.peer not in (None, "cudnn"):
+    if subject.solution.peer not in (None, *LAYER_PEERS):
         raise UsageError(
             f"{subject.solution.peer} is the whole network: use run, or profile the whole "
-            'program. For its convolutions alone, use "cudnn".'
+            'program. For its convolutions alone, use "cudnn" or "torch-conv".'
         )

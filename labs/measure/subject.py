@@ -52,7 +52,7 @@ class Subject:
     @cached_property
     def on_gpu(self) -> bool:
         if self.solution.peer:
-            return self.solution.peer != "torch-cpu"
+            return self.solution.peer not in ("torch-cpu", "torch-conv")
         if self.lab.runs_on or self.solution.missing:
             return self.lab.runs_on == "gpu"
         try:

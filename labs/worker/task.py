@@ -76,6 +76,10 @@ class Task:
     def _runners(self, case: Case, workspace: Workspace) -> list[Runner]:
         if "python" in self._request:
             return [PythonRunner(self._request["python"], workspace)]
+        if self._request.get("peer") == "torch-conv":
+            from gpulab.worker.cpu_peer import torch_runners
+
+            return torch_runners(workspace)
         if "peer" in self._request:
             from gpulab.worker.peers import cudnn_runners
 

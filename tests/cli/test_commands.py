@@ -103,6 +103,9 @@ def test_bench_reports_every_row(gpulab_command, no_gpu):
     rows = json.loads(out)["benchmarks"]
     assert {"numpy", "cudnn", "floor", "gpu-copy", "library-copy"} <= set(rows)
     assert rows["numpy"]["seconds"] > 0 and rows["cudnn"]["seconds"] is None
+    assert rows["numpy"]["speed_up"] == pytest.approx(
+        rows["torch-conv"]["seconds"] / rows["numpy"]["seconds"]
+    )
 
 
 def test_doctor_names_a_foreign_file_in_the_store(gpulab_command, store_folder):

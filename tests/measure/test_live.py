@@ -3,6 +3,7 @@
 import pytest
 
 import gpulab
+from gpulab import project
 from gpulab.measure import engine
 
 STORE = "y[((b * M + m) * H_out + h) * W_out + w] = sum;"
@@ -82,3 +83,20 @@ def test_a_long_run_shrinks_and_says_so(monkeypatch):
     runs = gpulab.run("numpy", images=[50, 10_000])
     assert runs.to_frame()["images"].tolist() == [50, 100]
     assert repr(runs).count("Shrunk to fit this machine") == 1
+
+
+@pytest.mark.parametrize("hidden", [[], ["__AVX512F__"], ["__AVX512F__", "__AVX__"]])
+def test_the_vector_convolution_is_right_at_every_width(hidden):
+    text = (project.kernels_folder() / "simd.c").read_text()
+    module = gpulab.c(text, flags=[f"-U{macro}" for macro in hidden])
+
+    def forward(y, x, k):
+        packed = gpulab.empty((-(-len(k) // 12) * 12, *k.shape[1:]))
+        module.conv_forward(y, x, k, packed, len(x), len(k), *x.shape[1:], k.shape[2])
+
+    assert gpulab.check(forward, lab="simd").passed
+
+
+def test_pytorch_s_convolution_is_timed_at_float32_accuracy():
+    table = gpulab.benchmark("torch-conv", images=2).to_frame()
+    assert len(table) == 2 and (table["error"] < 1e-6).all()
