@@ -90,7 +90,7 @@ def test_stored_counters_are_numbered_as_the_reader_s_cell_is():
         gpulab.profile(solution, lab="naive").to_frame("lines")
         for solution in ("naive", saved_solution("naive", [BOOK / "02-naive-kernel.ipynb"]))
     )
-    if from_file.empty:
+    if from_file.empty:  # an outdated recording must not fail the tests
         pytest.skip("the naive kernel's counters are not recorded")
     assert (from_cell["line"] == from_file["line"] + 1).all()
 
