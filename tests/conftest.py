@@ -96,6 +96,21 @@ def cuda_convolution():
 
 
 @pytest.fixture
+def overflowing():
+    """Unrolls the whole batch at once, with an index that is too narrow for that."""
+    module = gpulab.cuda(edited("batched.cu", [("b * L * N", "(int)(b * L * N)")]))
+
+    def forward(y, x, k):
+        (B, C, H, W), (M, _, K, _) = x.shape, k.shape
+        L, N = C * K * K, y[0, 0].size
+        unrolled = gpulab.empty((B, L, N))
+        module.unroll_images((-(-C * N // 256), 1, B), 256, (unrolled, x, C, H, W, K))
+        module.multiply_each((-(-N // 16), -(-M // 16), B), (16, 16), (y, k, unrolled, M, L, N))
+
+    return forward
+
+
+@pytest.fixture
 def only_finding():
     def get(result, kind):
         assert [finding.kind for finding in result.findings] == [kind], result

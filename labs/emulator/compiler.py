@@ -3,7 +3,6 @@
 import atexit
 import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 from gpulab import project
 from gpulab.errors import UnavailableError
 from gpulab.files import write_atomically
+from gpulab.toolchain import host
 
 HERE = Path(__file__).parent
 LANGUAGE = ["-std=c++17", "-fno-exceptions", "-fsigned-char", "-fwrapv", "-fno-strict-aliasing"]
@@ -25,28 +25,11 @@ _building_runtime = threading.Lock()
 
 @cache
 def command() -> list[str]:
-    chosen = shlex.split(os.environ.get("CXX", ""))
-    for candidate in [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]:
-        if shutil.which(candidate[0]):
-            return candidate
-    raise UnavailableError(
-        "The emulator needs a C++ compiler. Install one (`sudo apt install build-essential`, or "
-        "`xcode-select --install` on a Mac), or name yours in the variable CXX."
-    )
+    return host.find("CXX", ("c++", "g++", "clang++"), "The emulator needs a C++ compiler.")
 
 
 def run(arguments: Sequence[str], folder: Path | None = None) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(
-        [*command(), *arguments],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        errors="replace",
-        env={**os.environ, "LC_ALL": "C"},
-    )
-    if "No space left on device" in done.stderr:
-        raise UnavailableError(f"The disk that holds {tempfile.gettempdir()} is full.")
-    return done
+    return host.run([*command(), *arguments], folder=folder)
 
 
 @cache

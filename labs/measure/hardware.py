@@ -2,7 +2,6 @@
 
 from itertools import accumulate
 
-from gpulab.errors import UsageError
 from gpulab.measure import kinds
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
@@ -15,7 +14,7 @@ SANITIZED_WORK, FEWEST_SANITIZED = 4_000_000, 2  # operations and bytes in all; 
 
 def counters(subject: Subject, images: int | None) -> Request:
     """Nsight Compute on one launch of each kernel in each case, on at most 1,000 images."""
-    _require_kernels(subject, "Nsight Compute")
+    kinds.require_kernels(subject, "Nsight Compute")
     kinds.profile(subject, images, whole_program=False)  # refuses a bad number of images
     if subject.lab.is_convolution:
         images = min(images or COUNTED_IMAGES, COUNTED_IMAGES)
@@ -26,9 +25,8 @@ def counters(subject: Subject, images: int | None) -> Request:
 
 def sanitizer(subject: Subject) -> Request:
     """compute-sanitizer's four tools on the smallest of the lab's cases."""
-    _require_kernels(subject, "compute-sanitizer")
-    every = [Case(f"case {n}", problem) for n, problem in enumerate(subject.lab.checks, start=1)]
-    every.sort(key=_work)
+    kinds.require_kernels(subject, "compute-sanitizer")
+    every = sorted(kinds.small_cases(subject), key=_work)
     affordable = sum(total <= SANITIZED_WORK for total in accumulate(map(_work, every)))
     cases = every[: max(affordable, FEWEST_SANITIZED)]
     return Request("sanitizer", "sanitizer", subject, lambda memory: cases, own_worker=True)
@@ -36,8 +34,3 @@ def sanitizer(subject: Subject) -> Request:
 
 def _work(case: Case) -> int:
     return case.problem.flops + case.problem.bytes
-
-
-def _require_kernels(subject: Subject, tool: str) -> None:
-    if subject.solution.peer or not subject.on_gpu:
-        raise UsageError(f"{tool} is for CUDA kernels of your own, and {subject.title} has none.")

@@ -3,7 +3,6 @@
 import math
 import numbers
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ def check(subject: Subject) -> Request:
 
     def cases(memory: int) -> list[Case]:
         large = _large_cases(subject, None, memory) if subject.on_gpu else []
-        return _small_cases(subject) + [case._replace(timed=False) for case in large]
+        return small_cases(subject) + [case._replace(timed=False) for case in large]
 
     request = Request("check", "evaluate", subject, cases, "", {"repeats": subject.lab.repeats})
     return _with_emulation(request, _on_emulator("check", subject, _numbered(subject.lab.emulated)))
@@ -38,8 +37,7 @@ def check(subject: Subject) -> Request:
 
 def counts(subject: Subject, problems: Cases | None = None) -> Request:
     """By default on one image of each layer, or a small size of what the lab times."""
-    if not _has_kernels(subject):
-        raise UsageError(f"count is for CUDA kernels of your own, and {subject.title} has none.")
+    require_kernels(subject, "count")
     problems = problems or subject.lab.timed(1, COUNTED_MEMORY)
     if any(problem.bytes > 4 * COUNTED_MEMORY for problem in problems.values()):
         problems = {"one case": subject.lab.checks[-1]}  # the lab's sizes are fixed
@@ -53,6 +51,11 @@ def _on_emulator(kind: str, subject: Subject, cases: list[Case]) -> Request:
 
 def _with_emulation(request: Request, emulation: Request) -> Request:
     return replace(request, emulation=emulation) if _has_kernels(request.subject) else request
+
+
+def require_kernels(subject: Subject, tool: str) -> None:
+    if not _has_kernels(subject):
+        raise UsageError(f"{tool} is for CUDA kernels of your own, and {subject.title} has none.")
 
 
 def _has_kernels(subject: Subject) -> bool:
@@ -79,7 +82,7 @@ def point(subject: Subject, images: int | None) -> Request:
         "point",
         "evaluate",
         subject,
-        lambda memory: _small_cases(subject) + _large_cases(subject, images, memory),
+        lambda memory: small_cases(subject) + _large_cases(subject, images, memory),
         _images_detail(subject, images),
         {"repeats": (5, 9)},
         reuse=True,
@@ -110,9 +113,7 @@ def profile(subject: Subject, images: int | None, whole_program: bool) -> Reques
 
 def whole_run(subject: Subject, images: int, weights: Path | None, seconds: float) -> Request:
     """On the CPU, the run ends with the batch during which `seconds` pass."""
-    network = partial(_network, "run", "whole_run", subject, images, weights, seconds)
-    request = network()
-    return _with_emulation(request, network(emulated=True)) if _has_kernels(subject) else request
+    return _network("run", "whole_run", subject, images, weights, seconds)
 
 
 def _network(
@@ -122,7 +123,6 @@ def _network(
     images: int,
     weights_file: Path | None,
     seconds: float,
-    emulated: bool = False,
     **parameters: Any,
 ) -> Request:
     if not subject.lab.is_convolution or subject.solution.peer in LAYER_PEERS:
@@ -133,27 +133,31 @@ def _network(
     detail, images = _images_detail(subject, images), int(images)
     dataset.load_test_set(images)  # names a bad count or a damaged file before any process starts
     weights = load_weights(weights_file)
-    batch = images if subject.on_gpu and not emulated else min(images, CPU_BATCH)
-    cases = [
-        Case(f"layer {number}", Convolution.of(layer, size))
-        for size in dict.fromkeys([batch, images % batch or batch])
-        for number, layer in enumerate(weights.network.layers, start=1)
-    ]
     data = [dataset.test_set_digest(), weights.digest]
-    return Request(
-        kind,
-        job,
-        subject,
-        lambda memory: cases,
-        f"whole program, {detail}" if parameters else detail,
-        {"images": images, "batch": batch, "data": data, **parameters},
-        {"weights": weights_file and str(weights_file.absolute()), "seconds": seconds},
-        own_worker=True,
-        emulated=emulated,
-    )
+
+    def in_batches(batch: int) -> Request:
+        cases = [
+            Case(f"layer {number}", Convolution.of(layer, size))
+            for size in dict.fromkeys([batch, images % batch or batch])
+            for number, layer in enumerate(weights.network.layers, start=1)
+        ]
+        return Request(
+            kind,
+            job,
+            subject,
+            lambda memory: cases,
+            f"whole program, {detail}" if parameters else detail,
+            {"images": images, "batch": batch, "data": data, **parameters},
+            {"weights": weights_file and str(weights_file.absolute()), "seconds": seconds},
+            own_worker=True,
+        )
+
+    on_cpu = in_batches(min(images, CPU_BATCH))
+    request = in_batches(images) if subject.on_gpu else on_cpu
+    return _with_emulation(request, replace(on_cpu, emulated=True)) if kind == "run" else request
 
 
-def _small_cases(subject: Subject) -> list[Case]:
+def small_cases(subject: Subject) -> list[Case]:
     return _numbered(subject.lab.checks)
 
 

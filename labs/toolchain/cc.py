@@ -1,9 +1,6 @@
 """C to a shared library, with the system's compiler."""
 
-import os
 import re
-import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from gpulab import units
-from gpulab.errors import SolutionError, UnavailableError, fault
+from gpulab.errors import SolutionError, fault
 from gpulab.machine import cpu
 from gpulab.plan.model import Source
-from gpulab.toolchain import diagnostics, scanning
+from gpulab.toolchain import diagnostics, host, scanning
 from gpulab.toolchain.compiled import Compiled, Function, Parameter, cached, dtype_name
 
 PROBE = Path(__file__).with_name("probe.h").read_text()
@@ -25,14 +22,7 @@ NO_OPENMP = "This C compiler has no OpenMP, so parallel loops run on one thread.
 
 @cache
 def compiler() -> list[str]:
-    chosen = shlex.split(os.environ.get("CC", ""))
-    for command in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
-        if shutil.which(command[0]):
-            return command
-    raise UnavailableError(
-        "There is no C compiler here. Install one (`sudo apt install build-essential`, or "
-        "`xcode-select --install` on a Mac), or name yours in the variable CC."
-    )
+    return host.find("CC", ("cc", "gcc", "clang"), "There is no C compiler here.")
 
 
 @cache
@@ -96,8 +86,6 @@ def _build(source: Source, appendix: str) -> tuple[bytes | None, str]:
         done = _run(
             [*_flags(), *_defines(source), str(text), "-o", str(library), *source.flags, "-lm"]
         )
-        if "No space left on device" in done.stderr:
-            raise UnavailableError(f"The disk that holds {tempfile.gettempdir()} is full.")
         log = done.stderr.replace(f"{folder}/", "")
         return library.read_bytes() if done.returncode == 0 else None, log
 
@@ -124,13 +112,7 @@ def _accepts(flag: str) -> bool:
 
 
 def _run(arguments: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [*compiler(), *arguments],
-        input=text,
-        capture_output=True,
-        errors="replace",
-        env={**os.environ, "LC_ALL": "C"},
-    )
+    return host.run([*compiler(), *arguments], text)
 
 
 def _marker(function: str) -> bytes:

@@ -31,6 +31,20 @@ class Program:
         called = (step.name for step in self.plan.steps if isinstance(step, Launch | Call))
         return units.listing(list(dict.fromkeys(called))) or "the launcher's steps"
 
+    def array_name(self, index: int) -> str:
+        """A scratch array goes by the first parameter that it is passed to."""
+        passed_as = (
+            parameter.name
+            for step in self.plan.steps
+            if isinstance(step, Launch | Call)
+            for value, parameter in zip(
+                step.args, self.modules[step.source].functions[step.name].parameters, strict=True
+            )
+            if isinstance(value, View) and value.buffer == index
+        )
+        buffer = self.plan.buffers[index]
+        return next(passed_as, buffer.name) if buffer.role == "scratch" else buffer.name
+
     def warnings(self) -> list[str]:
         pairs = zip(self.plan.sources, self.modules, strict=True)
         return [diagnostics.describe_warning(w, s) for s, module in pairs for w in module.warnings]

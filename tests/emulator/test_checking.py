@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab import project
 from gpulab.catalog.labs import LABS
 from gpulab.cells.solution import references
 from gpulab.cli import main
@@ -79,18 +78,8 @@ def test_constant_memory_that_was_never_set_is_suspected(cuda_convolution, only_
     assert "reads w, which holds only zeros" in only_finding(gpulab.check(unset), "wrong-output")
 
 
-def test_an_index_that_overflows_only_at_full_batch(only_finding):
-    text = (project.kernels_folder() / "batched.cu").read_text()
-    module = gpulab.cuda(text.replace("b * L * N", "(int)(b * L * N)"))
-
-    def forward(y, x, k):
-        (B, C, H, W), (M, _, K, _) = x.shape, k.shape
-        L, N = C * K * K, y[0, 0].size
-        unrolled = gpulab.empty((B, L, N))
-        module.unroll_images((-(-C * N // 256), 1, B), 256, (unrolled, x, C, H, W, K))
-        module.multiply_each((-(-N // 16), -(-M // 16), B), (16, 16), (y, k, unrolled, M, L, N))
-
-    message = only_finding(gpulab.check(forward), "out-of-bounds")
+def test_an_index_that_overflows_only_at_full_batch(overflowing, only_finding):
+    message = only_finding(gpulab.check(overflowing), "out-of-bounds")
     assert "overflowed an int" in message and "10,000 images" in message
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulab.emulator.legend import Array
 from gpulab.emulator.wording import coordinates, line_name, listing
-from gpulab.plan.model import Call, Launch, Source, View
+from gpulab.plan.model import Launch, Source
 from gpulab.toolchain.scanning import code_only
 from gpulab.worker.nvidia_tools.line_table import LineTable
 from gpulab.worker.nvidia_tools.sanitizer_log import Place
@@ -102,26 +102,8 @@ def global_element(address: int | None, task: Task, starts: list[list[int]]) -> 
     case = task.cases[number]
     buffer = case.program.plan.buffers[index]
     element = np.dtype(buffer.dtype).itemsize
-    array = Array(_array_name(case, index), "global", buffer.role, buffer.shape, element)
+    array = Array(case.program.array_name(index), "global", buffer.role, buffer.shape, element)
     return Element(array, address - starts[number][index], case.problem.describe())
-
-
-def _array_name(case: Case, index: int) -> str:
-    """A scratch array goes by the first parameter that it is passed to."""
-    plan = case.program.plan
-    passed_as = (
-        parameter.name
-        for step in plan.steps
-        if isinstance(step, Launch | Call)
-        for value, parameter in zip(
-            step.args,
-            case.program.modules[step.source].functions[step.name].parameters,
-            strict=True,
-        )
-        if isinstance(value, View) and value.buffer == index
-    )
-    buffer = plan.buffers[index]
-    return next(passed_as, buffer.name) if buffer.role == "scratch" else buffer.name
 
 
 def shared_element(address: int | None, lines: Sequence[Line], task: Task) -> str:

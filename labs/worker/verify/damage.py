@@ -4,7 +4,6 @@ import numpy as np
 
 from gpulab import units
 from gpulab.errors import Finding
-from gpulab.plan.model import View
 from gpulab.worker.task import Case
 from gpulab.worker.workspace import GUARD, Workspace, poison_word
 
@@ -46,13 +45,5 @@ def changed_inputs(workspace: Workspace, before: dict[str, int]) -> list[Finding
 
 
 def _name(index: int, case: Case) -> str:
-    """A scratch array goes by the first parameter that it is passed to."""
-    program = case.program
-    if program.plan.buffers[index].role == "scratch":
-        for position, bound in program.arguments.items():
-            step = program.plan.steps[position]
-            function = program.modules[step.source].functions[step.name]  # type: ignore[union-attr]
-            for value, parameter in zip(bound, function.parameters, strict=True):
-                if isinstance(value, View) and value.buffer == index:
-                    return f"the scratch array {parameter.name}"
-    return program.plan.buffers[index].name
+    name = case.program.array_name(index)
+    return name if name == case.program.plan.buffers[index].name else f"the scratch array {name}"

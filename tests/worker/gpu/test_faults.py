@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import gpulab
-from gpulab import project
 
 pytestmark = pytest.mark.gpu
 
@@ -92,20 +91,10 @@ def test_copying_past_the_end_is_found(only_finding):
     assert "indices 1 to 31" in only_finding(result, "out-of-bounds")
 
 
-def test_an_index_that_overflows_only_at_full_batch():
+def test_an_index_that_overflows_only_at_full_batch(overflowing):
     if gpulab.device().memory < 20 * 2**30:
         pytest.skip("the whole unrolled batch needs 20 GiB")
-    text = (project.kernels_folder() / "batched.cu").read_text()
-    module = gpulab.cuda(text.replace("b * L * N", "(int)(b * L * N)"))
-
-    def forward(y, x, k):
-        (B, C, H, W), (M, _, K, _) = x.shape, k.shape
-        L, N = C * K * K, y[0, 0].size
-        unrolled = gpulab.empty((B, L, N))
-        module.unroll_images((-(-C * N // 256), 1, B), 256, (unrolled, x, C, H, W, K))
-        module.multiply_each((-(-N // 16), -(-M // 16), B), (16, 16), (y, k, unrolled, M, L, N))
-
-    assert "no longer fits in an int" in gpulab.check(forward).findings[-1].message
+    assert "no longer fits in an int" in gpulab.check(overflowing).findings[-1].message
 
 
 def test_a_sweep_goes_on_after_a_fault_and_resumes(cuda_convolution):
