@@ -58,7 +58,7 @@ class Result(Tabular):
             "origin": outcome.origin,
             "machine": record and record.machine.name,
             "date": record and record.date,
-            "notes": [*filter(None, [outcome.reason]), *notes_of(outcome)],
+            "notes": list(dict.fromkeys(filter(None, [outcome.reason, *notes_of(outcome)]))),
         }
 
 

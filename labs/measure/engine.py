@@ -41,6 +41,8 @@ def _emulator_first(request: Request, emulation: Request, progress: Progress) ->
     outcome = _answer(request, progress)
     if outcome.origin == "unmeasured" and emulated.passed:
         notes = list(dict.fromkeys(emulated.result["notes"] + outcome.result.get("notes", [])))
+        if session.measuring_gpu():  # it was meant to run there, so the reader must learn why not
+            outcome.notes.append(outcome.reason)
         outcome = replace(outcome, origin="emulated", result=emulated.result | {"notes": notes})
     return replace(outcome, passes=[emulated])
 

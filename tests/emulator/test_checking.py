@@ -10,7 +10,9 @@ import gpulab
 from gpulab.catalog.labs import LABS
 from gpulab.cells.solution import references
 from gpulab.cli import main
-from gpulab.measure import session
+from gpulab.errors import UnavailableError
+from gpulab.machine.gpu import GENERIC
+from gpulab.measure import engine, session
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
 
@@ -54,6 +56,16 @@ def test_a_pass_says_that_no_gpu_has_seen_it(cuda_convolution):
 def test_a_wrong_output_names_a_line(cuda_convolution, only_finding, edit, kind, words):
     result = gpulab.check(cuda_convolution(edit))
     assert words in only_finding(result, kind) and result.findings[0].lines == (19,)
+
+
+def test_a_gpu_that_could_not_be_used_is_named_beside_the_pass(monkeypatch):
+    def refuse(*_):
+        raise UnavailableError("Someone else has the GPU.")
+
+    monkeypatch.setattr(session, "gpu_or_reason", lambda: GENERIC)
+    monkeypatch.setattr(engine, "_measure", refuse)
+    words = repr(gpulab.check("gpu-copy"))
+    assert "cases on the emulator" in words and "Someone else has the GPU." in words
 
 
 def test_an_endless_loop_costs_only_its_limit(cuda_convolution, only_finding, monkeypatch):
