@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -16,7 +17,7 @@ from nbformat import NotebookNode, v4
 
 from gpulab.builder.contents import Page
 from gpulab.builder.journal import Figure, read_journal
-from gpulab.builder.kernel import running_kernel, stop_kernel
+from gpulab.builder.kernel import last_words, running_kernel, stop_kernel
 from gpulab.builder.notebooks import EXPECTS_ERROR, code_cells, read_source, tags
 from gpulab.errors import BadFileError, UnavailableError
 
@@ -47,11 +48,11 @@ def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
         return Run(page, notebook, [])
 
     start = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="gpulab-") as folder:
+    with tempfile.TemporaryDirectory(prefix="gpulab-") as folder, tempfile.TemporaryFile() as log:
         journal = Path(folder) / "journal.jsonl"
         settings = {**settings, "GPULAB_JOURNAL": str(journal)}
         try:
-            asyncio.run(_run_in_kernel(notebook, page.source.parent, cell_seconds, settings))
+            asyncio.run(_run_in_kernel(notebook, page.source.parent, cell_seconds, settings, log))
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
         figures = read_journal(journal)
@@ -72,14 +73,18 @@ def errors_in(notebook: NotebookNode) -> list[str]:
 
 
 async def _run_in_kernel(
-    notebook: NotebookNode, folder: Path, cell_seconds: int, settings: Mapping[str, str]
+    notebook: NotebookNode,
+    folder: Path,
+    cell_seconds: int,
+    settings: Mapping[str, str],
+    log: BinaryIO,
 ) -> None:
     task = asyncio.current_task()
     assert task is not None
     for stop_signal in STOP_SIGNALS:  # a scheduler's SIGTERM must take the kernel along too
         asyncio.get_running_loop().add_signal_handler(stop_signal, task.cancel)
 
-    async with running_kernel(folder, settings) as manager:
+    async with running_kernel(folder, settings, log) as manager:
         client = NotebookClient(
             notebook,
             manager,
@@ -96,10 +101,10 @@ async def _run_in_kernel(
                 await channels.wait_for_ready(timeout=STARTUP_SECONDS)
             except RuntimeError as error:
                 raise UnavailableError(
-                    f"The Jupyter kernel did not start ({error}). Its own message is above. "
-                    "Check that ipykernel is installed in this Python."
+                    f"The Jupyter kernel did not start ({error}). "
+                    f"Check that ipykernel is installed in this Python.{last_words(log)}"
                 ) from None
-            finished = await _run_cells(client)
+            finished = await _run_cells(client, log)
         finally:
             channels.stop_channels()
         if task.cancelling():  # nbclient reports a cancellation as a dead kernel
@@ -108,7 +113,7 @@ async def _run_in_kernel(
             await stop_kernel(manager, at_once=True)
 
 
-async def _run_cells(client: NotebookClient) -> bool:
+async def _run_cells(client: NotebookClient, log: BinaryIO) -> bool:
     """Whether the kernel lasted to the end."""
     for index, cell in enumerate(client.nb.cells):
         try:
@@ -118,7 +123,7 @@ async def _run_cells(client: NotebookClient) -> bool:
             message = (
                 "Python died in this cell, so the cells below did not run. "
                 "The usual causes are running out of memory and a crash in compiled code."
-            )
+            ) + last_words(log)
         except CellTimeoutError:
             name = "TimeLimit"
             message = (

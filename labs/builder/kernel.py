@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
@@ -13,6 +14,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 # A socket's path is limited to about 100 bytes, and a cluster's TMPDIR can be longer than that.
 LONGEST_SOCKET_FOLDER = 60
+LAST_WORDS = 2_000  # bytes
 PATH_VARIABLES = ("PYTHONPATH", "GPULAB_STORE", "GPULAB_CACHE")
 
 
@@ -26,9 +28,12 @@ class _ThisPython(KernelSpecManager):
 
 @asynccontextmanager
 async def running_kernel(
-    folder: Path, settings: Mapping[str, str]
+    folder: Path, settings: Mapping[str, str], log: BinaryIO
 ) -> AsyncIterator[AsyncKernelManager]:
-    """Start a kernel in `folder`, with `settings` added to its environment."""
+    """Start a kernel in `folder`, with `settings` added to its environment.
+
+    Its own output goes to `log`, since even a healthy kernel can print a traceback as it ends.
+    """
     parent = None if len(tempfile.gettempdir()) <= LONGEST_SOCKET_FOLDER else "/tmp"
     with tempfile.TemporaryDirectory(prefix="gpulab-", dir=parent) as sockets:
         manager = AsyncKernelManager(
@@ -39,11 +44,20 @@ async def running_kernel(
         )
         finished = False
         try:
-            await manager.start_kernel(cwd=str(folder), env=_environment(settings))
+            await manager.start_kernel(
+                cwd=str(folder), env=_environment(settings), stdout=log, stderr=log
+            )
             yield manager
             finished = True
         finally:
             await stop_kernel(manager, at_once=not finished)
+
+
+def last_words(log: BinaryIO) -> str:
+    size = os.fstat(log.fileno()).st_size
+    tail = os.pread(log.fileno(), LAST_WORDS, max(0, size - LAST_WORDS))
+    words = tail.decode(errors="replace").strip()
+    return f"\nIt last printed:\n{words}" if words else ""
 
 
 def _environment(settings: Mapping[str, str]) -> dict[str, str]:

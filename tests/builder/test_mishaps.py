@@ -130,3 +130,16 @@ def test_a_folder_is_replaced_where_names_cannot_be_exchanged(tmp_path, monkeypa
     (tmp_path / "html").rename(tmp_path / "html.previous")  # killed between the two renames
     swap.recover(tmp_path / "html")
     assert contents_of(tmp_path) == {"html/page": b"new"}
+
+
+def test_what_a_kernel_prints_as_it_ends_stays_off_the_terminal(new_course):
+    noisy = "import atexit, os\natexit.register(os.write, 2, b'Traceback')"
+    status, printed = new_course({"01-one": [noisy]}).run("build", "--execute-only", "1")
+    assert status == 0
+    assert "Traceback" not in printed
+
+
+def test_a_kernel_that_dies_has_its_last_words_on_the_page(new_course):
+    dying = "import os\nos.write(2, b'heap ' + b'overwritten'); os._exit(1)"
+    page = Book.read(new_course({"01-one": [dying]}).root).chapters[1]
+    assert "heap overwritten" in execute(page, 60, {}).notebook.cells[1].outputs[-1].evalue
