@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import gpulab
 from gpulab.catalog.bandwidth import Fill, Gather, Move
-from gpulab.catalog.labs import course_layers
+from gpulab.catalog.labs import LABS
 from gpulab.catalog.problem import Problem
 from gpulab.errors import BadFileError, GpulabError, UnavailableError
 from gpulab.files import read_text, write_atomically
@@ -79,7 +79,7 @@ def experiments() -> dict[str, Experiment]:
         **{
             f"{name}, {layer}": Experiment(Subject.of(name, None, {}), problem)
             for name in ("naive", "shared", "unroll")
-            for layer, problem in course_layers(1, 0).items()
+            for layer, problem in LABS[name].timed(1, 0).items()
         },
         **{f"stride {s}": of(strided, "gpu-stride", Gather(FLOATS, s)) for s in strides},
         "misaligned start": of(misaligned, "gpu-copy", move),

@@ -11,6 +11,7 @@ from typing import Any
 from gpulab import settings
 from gpulab.catalog.labs import FULL_BATCH, find_lab
 from gpulab.cells import notebooks
+from gpulab.cells.notebook_files import course_notebooks
 from gpulab.cells.solution import Solution, SolutionLike
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.check import Check
@@ -131,7 +132,7 @@ def compare(*benchmarks: Benchmark) -> Comparison:
 
 def solution(lab: str) -> Solution:
     """Your own `forward` for a lab, from the chapter as you last saved it."""
-    return notebooks.saved_solution(find_lab(lab).name, notebooks.course_notebooks())
+    return notebooks.saved_solution(find_lab(lab).name, course_notebooks())
 
 
 def device() -> Device:

@@ -2,8 +2,11 @@
 
 import codecs
 import os
+import re
+import tomllib
 import uuid
 from pathlib import Path
+from typing import Any
 
 from gpulab.errors import BadFileError
 
@@ -14,14 +17,35 @@ def read_text(path: Path) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise BadFileError(f"Cannot read {path}: {error.strerror}.") from None
+    return decode(raw, str(path))
+
+
+def decode(raw: bytes, name: str) -> str:
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = raw.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         text = raw.decode("cp1252", errors="replace")
     if "\0" in text:
-        raise BadFileError(f"{path} is not a text file.")
+        raise BadFileError(f"{name} is not a text file.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Also when an editor has put in curly quotes or no-break spaces."""
+    text = read_text(path)
+    straight = re.sub("[\u201c\u201d\u201e]", '"', text).replace("\xa0", " ").rstrip("\x1a")
+    for attempt in (text, straight):
+        try:
+            return tomllib.loads(attempt)
+        except tomllib.TOMLDecodeError as error:
+            complaint = str(error)
+    place = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
+    raise BadFileError(
+        f"{path} is not valid TOML: {complaint}. Text goes in quotes, and decimals take a point."
+        + f"\n    {line}" * bool(line)
+    )
 
 
 def write_atomically(path: Path, content: bytes | str, executable: bool = False) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+COURSE_FILE = "course.toml"
+
 
 def root() -> Path:
     """The nearest folder, from here upwards, that holds `_toc.yml`; failing that, this one."""

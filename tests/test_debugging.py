@@ -6,12 +6,14 @@ import pytest
 
 import gpulab
 from gpulab.catalog.labs import REPAIRS
-from gpulab.cells.notebooks import code_cells, saved_solution
+from gpulab.cells.notebook_files import read_notebook
+from gpulab.cells.notebooks import saved_solution
 from gpulab.cells.syntax import lab_of, module_cell, module_name
 from gpulab.machine.gpu import GENERIC
 from gpulab.measure.subject import Subject
 
 CHAPTER = Path(__file__).parents[1] / "book" / "08-debugging.ipynb"
+CODE = [cell.text for cell in read_notebook(CHAPTER).cells if cell.is_code]
 LABS = [lab.name for lab in REPAIRS]
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
@@ -87,7 +89,7 @@ OTHER_RIGHT_REPAIRS = {
 
 
 def broken_cell(module):
-    (text,) = (t for t in code_cells(CHAPTER) if module_name(t) == module and not lab_of(t))
+    (text,) = (t for t in CODE if module_name(t) == module and not lab_of(t))
     return text
 
 
@@ -96,7 +98,7 @@ def check_broken(module, edits=()):
     for old, new in edits:
         assert old in text
         text = text.replace(old, new)
-    (launcher,) = (t for t in code_cells(CHAPTER) if lab_of(t) == lab and not module_name(t))
+    (launcher,) = (t for t in CODE if lab_of(t) == lab and not module_name(t))
     namespace = {module: module_cell(text).module}
     exec(launcher, namespace)
     return gpulab.check(namespace["forward"], lab=lab)

@@ -13,12 +13,12 @@ LAYERS = [
     "network",
     "plan",
     "catalog toolchain cells",
-    "emulator",
+    "emulator coursework",
     "worker",
     "store",
     "measure",
     "display",
-    "api lesson magics builder cli __init__ __main__",
+    "api lesson magics builder handout submission grading cli __init__ __main__",
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gpulab import units
@@ -11,7 +11,8 @@ from gpulab.catalog.bandwidth import Chains, Fill, FloatSum, Gather, Move, Repea
 from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.problem import Problem
 from gpulab.errors import UsageError
-from gpulab.network.architecture import FALL_2019
+from gpulab.network import choice
+from gpulab.network.architecture import FALL_2019, Network
 
 FULL_BATCH = 10_000
 COURSE_SUM = 367_001_600
@@ -26,45 +27,58 @@ class Lab:
     title: str
     # "python" launchers get real NumPy arrays. None leaves it to the plan: C or CUDA.
     runs_on: Literal["gpu", "cpu", "python"] | None
-    checks: tuple[Problem, ...]  # small cases, smallest first
-    # timed(images, memory): what a benchmark runs, given the bytes of memory that there are.
-    timed: Callable[[int, int], Cases]
+    # What it is checked on: convolutions of any shape, the network's layers, or these cases.
+    shapes: Literal["any", "layers"] | tuple[Problem, ...]
+    # sizes(images, memory): what a benchmark runs, given the bytes of memory that there are.
+    # None is the network's two layers.
+    sizes: Callable[[int, int], Cases] | None = None
     repeats: tuple[int, int] = (5, 15)  # at least, and at most; slow work gets the fewer
     scratch_budget: int | None = None
+    network: Network = FALL_2019
+
+    @property
+    def checks(self) -> tuple[Problem, ...]:
+        """The small cases, smallest first."""
+        if self.shapes == "any":
+            return TINY, *self._layer_checks(13), *ODD_SHAPES
+        return self._layer_checks(13) if self.shapes == "layers" else self.shapes
 
     @property
     def emulated(self) -> tuple[Problem, ...]:
         """The emulator's cases. Where a lab takes any shape, tiny images try a long batch."""
-        return EMULATED_CHECKS if self.checks is ANY_SHAPE_CHECKS else self.checks
+        if self.takes_any_shape:
+            return TINY, *self._layer_checks(5), *ODD_SHAPES, LONG_BATCH
+        return self.checks
+
+    def _layer_checks(self, most: int) -> tuple[Problem, ...]:
+        first, second = self.network.layers
+        batches = ((first, 1), (second, 1), (first, 7), (second, most))
+        return tuple(Convolution.of(layer, images) for layer, images in batches)
+
+    def timed(self, images: int, memory: int) -> Cases:
+        return self.sizes(images, memory) if self.sizes else layers_of(self.network, images)
 
     @property
     def is_convolution(self) -> bool:
-        return self.timed is course_layers
+        return self.sizes is None
+
+    @property
+    def takes_any_shape(self) -> bool:
+        return self.shapes == "any"
 
 
-def course_layers(images: int, memory: int) -> Cases:
-    return {f"layer {n}": Convolution.of(s, images) for n, s in enumerate(FALL_2019.layers, 1)}
+def layers_of(network: Network, images: int) -> Cases:
+    return {f"layer {n}": Convolution.of(s, images) for n, s in enumerate(network.layers, 1)}
 
 
-FIRST, SECOND = FALL_2019.layers
-COURSE_CHECKS = (
-    Convolution.of(FIRST, 1),
-    Convolution.of(SECOND, 1),
-    Convolution.of(FIRST, 7),
-    Convolution.of(SECOND, 13),
-)
-ANY_SHAPE_CHECKS = (
-    Convolution(B=1, C=1, M=1, H=8, W=8, K=3),
-    *COURSE_CHECKS,
+TINY = Convolution(B=1, C=1, M=1, H=8, W=8, K=3)
+ODD_SHAPES = (
     Convolution(B=2, C=3, M=5, H=23, W=41, K=3),
     Convolution(B=3, C=5, M=7, H=40, W=19, K=7),
     Convolution(B=5, C=2, M=3, H=4, W=4, K=4),
     Convolution(B=2, C=7, M=33, H=17, W=16, K=1),
 )
-EMULATED_CHECKS = (
-    *(Convolution.of(SECOND, 5) if c == COURSE_CHECKS[-1] else c for c in ANY_SHAPE_CHECKS),
-    Convolution(B=131, C=2, M=3, H=7, W=6, K=3),
-)
+LONG_BATCH = Convolution(B=131, C=2, M=3, H=7, W=6, K=3)
 # Chapter 8 works its findings out by hand, from the first of these.
 REPAIR_CHECKS = (
     Convolution(B=2, C=2, M=1, H=12, W=40, K=3),
@@ -116,7 +130,7 @@ def _fma(images: int, memory: int) -> Cases:
 
 
 def _convolution(name: str, title: str, runs_on: Any = "gpu", **rest: Any) -> Lab:
-    return Lab(name, title, runs_on, rest.pop("checks", ANY_SHAPE_CHECKS), course_layers, **rest)
+    return Lab(name, title, runs_on, rest.pop("shapes", "any"), **rest)
 
 
 def _each(problem: Callable[[int], Problem]) -> tuple[Problem, ...]:
@@ -135,12 +149,12 @@ CONVOLUTIONS = (
     _convolution("batched", "Batched unroll", scratch_budget=256 * MIB),
     _convolution("fused", "Fused unroll", scratch_budget=0),
     _convolution("coarsened", "Coarsened"),
-    _convolution("tuned", "Register tiles", checks=COURSE_CHECKS),
+    _convolution("tuned", "Register tiles", shapes="layers"),
 )
 REPAIRS = (  # exercises in debugging, not versions to compare
-    _convolution("repair-rows", "Four rows a thread", checks=REPAIR_CHECKS),
-    _convolution("repair-threads", "Eight threads an output", checks=REPAIR_CHECKS),
-    _convolution("repair-pixels", "One block a map", checks=REPAIR_CHECKS),
+    _convolution("repair-rows", "Four rows a thread", shapes=REPAIR_CHECKS),
+    _convolution("repair-threads", "Eight threads an output", shapes=REPAIR_CHECKS),
+    _convolution("repair-pixels", "One block a map", shapes=REPAIR_CHECKS),
 )
 BANDWIDTHS = (
     Lab("sum-scalar", "One running sum", "cpu", _each(Sum), _course_sum, (16, 16)),
@@ -158,12 +172,13 @@ BANDWIDTHS = (
 LABS = {lab.name: lab for lab in (ANY_CONVOLUTION, *CONVOLUTIONS, *REPAIRS, *BANDWIDTHS)}
 
 
-def find_lab(name: str) -> Lab:
+def find_lab(name: str, network: Network | None = None) -> Lab:
+    """By default for the network that the course file chooses."""
     if name not in LABS:
         close = difflib.get_close_matches(str(name), LABS, n=1)
         advice = f"Did you mean {close[0]!r}?" if close else f"The labs are {', '.join(LABS)}."
         raise UsageError(f"There is no lab called {name!r}. {advice}")
-    return LABS[name]
+    return replace(LABS[name], network=network or choice.network())
 
 
 def problem_from_json(data: dict[str, Any]) -> Problem:

@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
 
 def _sync(options: argparse.Namespace) -> int:
     from gpulab import project
-    from gpulab.cells.notebooks import course_notebooks
+    from gpulab.cells.notebook_files import course_notebooks
     from gpulab.cells.sync import synchronise
     from gpulab.errors import UsageError
 

@@ -1,15 +1,16 @@
 """Tables of what is known before anything is timed: the layers' sizes, and the machine."""
 
 from gpulab import units
-from gpulab.catalog.labs import course_layers
+from gpulab.catalog.labs import layers_of
 from gpulab.display.blocks import Block, Page, Table, Text
 from gpulab.machine import cpu
 from gpulab.machine.gpu import GENERIC
 from gpulab.measure import session
+from gpulab.network import choice
 
 
 def layer_table(images: int) -> Page:
-    layers = list(course_layers(images, 0).values())
+    layers = list(layers_of(choice.network(), images).values())
     rows = [
         [f"{name}, {meaning}"]
         + [" × ".join(f"{n:,}" for n in layer.buffers()[index].shape) for layer in layers]

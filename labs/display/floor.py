@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from gpulab import units
-from gpulab.catalog.labs import FULL_BATCH, course_layers
+from gpulab.catalog.labs import FULL_BATCH, layers_of
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Block, Table, Text
 from gpulab.display.result import footnotes
 from gpulab.measure.timing import Timing
+from gpulab.network import choice
 
 
 class Floor(Benchmark):
@@ -40,7 +41,7 @@ class Floor(Benchmark):
     @property
     def _timings(self) -> list[Timing]:
         floors = []
-        for label, layer in course_layers(self._count, 0).items() if self.passed else ():
+        for label, layer in layers_of(choice.network(), self._count).items() if self.passed else ():
             times = {
                 "memory": layer.bytes / self._bandwidth,
                 "arithmetic": layer.flops / self._rate,

@@ -38,3 +38,11 @@ class Network:
 
 
 FALL_2019 = Network(side=70, K=5, maps=(12, 24))
+DEFAULT_NETWORK = "fall2019"
+NETWORKS = {
+    "spring2018": Network(side=64, K=5, maps=(6, 16)),
+    "fall2018": Network(side=72, K=7, maps=(12, 24)),
+    "spring2019": Network(side=48, K=5, maps=(6, 16)),
+    "fall2019": FALL_2019,
+    "fall2020": Network(side=86, K=7, maps=(4, 16)),
+}

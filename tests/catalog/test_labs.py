@@ -3,7 +3,7 @@ import pytest
 
 import gpulab
 from gpulab.catalog.convolution import convolve
-from gpulab.catalog.labs import COURSE_SUM, GIB, LABS, course_layers, problem_from_json
+from gpulab.catalog.labs import COURSE_SUM, GIB, LABS, problem_from_json
 from gpulab.cells.solution import references
 
 
@@ -19,7 +19,7 @@ def test_the_reference_against_a_worked_example_and_pytorch():
 
 
 def test_the_course_layers_bytes_and_operations():
-    first, second = course_layers(10_000, 0).values()
+    first, second = LABS["naive"].timed(10_000, 0).values()
     assert (first.bytes, second.bytes) == (2_286_881_200, 1_330_108_800)
     assert (first.flops, second.flops) == (26_136_000_000, 121_104_000_000)
 

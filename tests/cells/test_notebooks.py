@@ -11,6 +11,12 @@ from gpulab.measure.subject import Subject
 C_CELL, LAUNCHER = reference_cells("cpu").values()
 
 
+def split(text, before):
+    first, found, rest = text.partition(before)
+    assert found
+    return first.rstrip("\n"), found + rest
+
+
 @pytest.fixture
 def save(tmp_path, monkeypatch):
     (tmp_path / "_toc.yml").touch()
@@ -39,6 +45,14 @@ def digest(solution):
         [C_CELL, LAUNCHER + "\n%time 1", "# lab: cpu\ndef forward_fast(): pass"],
         [LAUNCHER, "print(1 / 0)", C_CELL, C_CELL],
         ["\n" + C_CELL.replace("\n", "\r\n"), LAUNCHER.replace("\n", "\r\n")],
+        [*split(C_CELL, "  // BEGIN"), LAUNCHER],
+        [*split(C_CELL, "#include"), LAUNCHER, "no Python; {at all}"],
+        [C_CELL, *split(LAUNCHER, "def forward")],
+        [C_CELL, *split(LAUNCHER, "    B, C")],
+        [C_CELL, *split(LAUNCHER, "    loops.")],
+        [C_CELL, "# lab: cpu\n" + split(LAUNCHER, "def")[1], split(LAUNCHER, "def")[0]],
+        ["import gpulab, math\n1 / 0", C_CELL, LAUNCHER.replace("import gpulab", "math.pi")],
+        ["N = 4\nAXES = N\nprint(1 / 0)", C_CELL, LAUNCHER.replace("x.shape", "x.shape[:AXES]")],
     ],
 )
 def test_saved_cells_make_the_same_plan_as_the_files(save, cells):
@@ -51,6 +65,7 @@ def test_saved_cells_make_the_same_plan_as_the_files(save, cells):
     [
         ([], "No saved notebook has it"),
         ([C_CELL], "defines forward"),
+        (["def forward(y, x, k): pass", C_CELL], "defines forward"),
         ([C_CELL, C_CELL + "\n// mine", LAUNCHER], "define loops. Delete one"),
         ([C_CELL, LAUNCHER, LAUNCHER + "\n# mine"], "define forward. Delete one"),
         ([C_CELL, LAUNCHER + "\n    )"], "chapter.ipynb, Python cell 1 of lab cpu, line"),

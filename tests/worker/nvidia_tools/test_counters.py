@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpulab
-from gpulab.catalog.labs import course_layers
+from gpulab.catalog.labs import LABS
 from gpulab.display.profile import Profile
 from gpulab.errors import UnavailableError, UsageError
 from gpulab.machine.gpu import GENERIC
@@ -67,7 +67,7 @@ def test_instructions_are_summed_by_line_and_the_rest_only_in_the_total():
 
 
 def test_one_launch_stands_for_all_of_its_kernel():
-    layer = course_layers(50, 0)["layer 1"]
+    layer = LABS["naive"].timed(50, 0)["layer 1"]
     assert representatives(Subject.of("unroll", None, {}).plan(layer, GENERIC)) == {0: 50, 1: 50}
     module = gpulab.cuda("__global__ void work() {}")
 

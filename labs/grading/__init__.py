@@ -1,0 +1,1 @@
+"""Marking a class: from archives that nobody trusts to feedback and a gradebook."""

@@ -1,0 +1,1 @@
+"""Writing a course folder for students, with no solution in it, and keeping it up to date."""
