@@ -85,10 +85,10 @@ def _completed(
     for _ in range(MOST_BORROWED):
         bound, used = _names("\n".join([*borrowed, *python]))
         lacking = sorted((used | {"forward"}) - bound - modules - set(dir(builtins)))
-        name = next((n for n in lacking if n in offers and offers[n] not in borrowed), None)
-        if name is None:
+        offered = [offers[n] for n in lacking if n in offers and offers[n] not in borrowed]
+        if not offered:
             break
-        borrowed.insert(0, offers[name])
+        borrowed.insert(0, offered[0])
     return sorted([*borrowed, *python], key=_defines_forward)
 
 

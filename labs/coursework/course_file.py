@@ -73,7 +73,7 @@ def _undotted(questions: Any) -> Any:
     """TOML reads an unquoted `2.1 = 3` as a table inside a table."""
     if not isinstance(questions, dict):
         return questions
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in questions.items():
         inner = value.items() if isinstance(value, dict) else [("", value)]
         flat |= {f"{name}.{part}".rstrip("."): points for part, points in inner}
