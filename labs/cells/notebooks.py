@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from gpulab import units
-from gpulab.cells.gathering import as_python, gather
+from gpulab.cells.gathering import gather
 from gpulab.cells.notebook_files import Notebook, read_notebook
+from gpulab.cells.python_text import as_python
 from gpulab.cells.solution import Solution, execute
+from gpulab.cells.starters import is_starter_cell, is_untouched
 from gpulab.cells.syntax import module_cell
 from gpulab.errors import BadFileError, GpulabError
 
 NOT_SAVED = "No saved notebook has it: keep the first line of each lab cell, and save."
+NOT_DONE = "Not done yet: the saved lab cells still hold the starter code."
 
 
 @dataclass(frozen=True)
@@ -21,17 +24,24 @@ class LabCells:
     notebook: str
     texts: tuple[str, ...]
 
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "LabCells":
+        return cls(data["lab"], data["notebook"], tuple(data["texts"]))
+
 
 def find_cells(lab: str, notebooks: Iterable[Notebook]) -> LabCells | None:
     """Nothing is run. If it is unclear which cells are meant, BadFileError says why."""
     found: dict[frozenset[str], LabCells] = {}
     for notebook in notebooks:
         if texts := gather(lab, notebook):
-            found.setdefault(frozenset(texts), LabCells(lab, notebook.name, texts))
-    if len(found) > 1:
-        names = units.listing([cells.notebook for cells in found.values()])
+            edited = frozenset(text for text in texts if not is_starter_cell(lab, text))
+            found.setdefault(edited, LabCells(lab, notebook.name, texts))
+    # A copy that has starter code where another has an edit is only behind it.
+    latest = [cells for edited, cells in found.items() if not any(edited < e for e in found)]
+    if len(latest) > 1:
+        names = units.listing([cells.notebook for cells in latest])
         raise BadFileError(f"{names} have different versions of it. Move the copy elsewhere.")
-    return next(iter(found.values()), None)
+    return next(iter(latest), None)
 
 
 def load(cells: LabCells) -> Solution:
@@ -60,8 +70,11 @@ def saved_solution(lab: str, paths: Iterable[Path]) -> Solution:
         except BadFileError as error:
             unreadable.append(str(error))
     try:
-        if cells := find_cells(lab, notebooks):
-            return load(cells)
-        raise BadFileError(" ".join([NOT_SAVED, *unreadable]))
+        cells = find_cells(lab, notebooks)
+        if cells is None:
+            raise BadFileError(" ".join([NOT_SAVED, *unreadable]))
+        if is_untouched(lab, cells.texts):
+            return Solution(lab=lab, missing=" ".join([NOT_DONE, *unreadable]), not_done=True)
+        return load(cells)
     except GpulabError as error:
         return Solution(lab=lab, missing=f"Your solution to lab {lab} is missing. {error}")
