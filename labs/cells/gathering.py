@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Iterator
 
 from gpulab.cells.notebook_files import Notebook
+from gpulab.cells.python_text import UNPARSABLE, as_python, parse
+from gpulab.cells.starters import is_starter_cell
 from gpulab.cells.syntax import MAGIC, lab_of, module_name
 from gpulab.errors import BadFileError
 
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
-UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 MOST_BORROWED = 50  # definitions
 
 
@@ -22,6 +23,7 @@ def gather(lab: str, notebook: Notebook) -> tuple[str, ...]:
     own = list(dict.fromkeys(text for text in texts if lab_of(text) == lab))
     if not own:
         return ()
+    own = _without_spare_starters(lab, own)
     sources = [text for text in own if MAGIC.match(text)]
     python = sorted((text for text in own if not MAGIC.match(text)), key=_defines_forward)
     if sum(map(_defines_forward, python)) > 1:
@@ -39,9 +41,17 @@ def gather(lab: str, notebook: Notebook) -> tuple[str, ...]:
     return (*sorted(sources), *python)
 
 
-def as_python(text: str) -> str:
-    """Without IPython's own lines."""
-    return re.sub(r"^[%!]", "# ", text, flags=re.MULTILINE)
+def _without_spare_starters(lab: str, texts: list[str]) -> list[str]:
+    """Of the copies of one cell, those that were edited; failing that, the first."""
+    copies: dict[str | None, list[str]] = {}
+    for text in texts:
+        if MAGIC.match(text) or _defines_forward(text):
+            copies.setdefault(module_name(text), []).append(text)
+    spare: set[str] = set()
+    for group in (group for group in copies.values() if len(group) > 1):
+        starters = [text for text in group if is_starter_cell(lab, text)]
+        spare.update(starters[1:] if starters == group else starters)
+    return [text for text in texts if text not in spare]
 
 
 def _defines_forward(text: str) -> bool:
@@ -64,9 +74,9 @@ def _goes_on(first: str, second: str) -> bool:
         return False
     if MAGIC.match(first):
         unclosed = first.count("{") > first.count("}")
-        return not _parse(second) and (unclosed or bool(re.search(r"\)\s*\{", second)))
+        return not parse(second) and (unclosed or bool(re.search(r"\)\s*\{", second)))
     # A launcher does nothing after it has ended, so an indented piece can only be its rest.
-    return not (_parse(first) and _parse(second)) and bool(_parse(f"{first}\n{second}"))
+    return not (parse(first) and parse(second)) and bool(parse(f"{first}\n{second}"))
 
 
 def _completed(
@@ -93,7 +103,7 @@ def _completed(
 
 
 def _definitions(text: str) -> Iterator[str]:
-    tree = None if MAGIC.match(text) else _parse(text)
+    tree = None if MAGIC.match(text) else parse(text)
     lines = as_python(text).split("\n")
     for node in tree.body if tree else ():
         if isinstance(node, DEFINITIONS):
@@ -114,11 +124,3 @@ def _names(text: str) -> tuple[set[str], set[str]]:
         used |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
         tables += table.get_children()
     return bound, used
-
-
-def _parse(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(as_python(text))
-    except UNPARSABLE:
-        return None

@@ -32,6 +32,7 @@ class Solution:
     peer: str | None = None
     missing: str | None = None  # why there is no forward
     from_open_cell: bool = False
+    not_done: bool = False  # whether it is missing because the starter code is untouched
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if self.forward is None:

@@ -14,6 +14,13 @@ LOAD = re.compile(
 )
 
 
+def reference_files(lab: str) -> dict[str | None, Path]:
+    """A lab's files: by module name, and the launcher under None."""
+    path = references()[lab]
+    sources = {name: path.with_name(file) for name, _, file in LOAD.findall(read_text(path))}
+    return {**sources, None: path}
+
+
 def reference_cells(lab: str) -> dict[str | None, str]:
     """The text of a lab's cells: by module name, and the launcher under None."""
     path = references()[lab]

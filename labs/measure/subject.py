@@ -1,13 +1,14 @@
 """What is measured: a solution, in a lab, with the keywords for its launcher."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from gpulab.catalog.labs import ANY_CONVOLUTION, Lab, find_lab
 from gpulab.catalog.problem import Problem
-from gpulab.cells.solution import Solution, SolutionLike, resolve
+from gpulab.cells import own_work
+from gpulab.cells.solution import Solution, SolutionLike
 from gpulab.errors import SolutionError, UsageError, fault
 from gpulab.machine.gpu import GENERIC, Device
 from gpulab.plan.model import Plan
@@ -22,7 +23,7 @@ class Subject:
 
     @classmethod
     def of(cls, given: SolutionLike, lab: str | None, options: Mapping[str, Any]) -> "Subject":
-        solution = resolve(given)
+        solution = own_work.as_it_stands(given)
         chosen = find_lab(lab or solution.lab or ANY_CONVOLUTION.name)
         # Every lab calls its launcher `forward`, so running cells out of order mixes them up.
         if solution.from_open_cell and solution.lab not in (None, chosen.name):
@@ -32,7 +33,20 @@ class Subject:
             )
         if solution.peer and (options or not chosen.is_convolution):
             raise UsageError(f"{solution.name} is a convolution, and takes no launcher keywords.")
-        return cls(solution, chosen, options)
+        subject = cls(solution, chosen, options)
+        if own_work.calls_a_starter(solution) and subject._launches_nothing():
+            return replace(subject, solution=own_work.not_done(solution))
+        return subject
+
+    def _launches_nothing(self) -> bool:
+        forward, problem = self.solution.forward, self.lab.checks[-1]
+        if forward is None or self.is_python:
+            return False
+        try:
+            plan = trace(forward, problem.buffers(), GENERIC, problem.scalars(), self.options)
+        except SolutionError:
+            return False
+        return not plan.steps
 
     @property
     def version(self) -> str:

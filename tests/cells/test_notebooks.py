@@ -67,7 +67,7 @@ def test_saved_cells_make_the_same_plan_as_the_files(save, cells):
         ([C_CELL], "defines forward"),
         (["def forward(y, x, k): pass", C_CELL], "defines forward"),
         ([C_CELL, C_CELL + "\n// mine", LAUNCHER], "define loops. Delete one"),
-        ([C_CELL, LAUNCHER, LAUNCHER + "\n# mine"], "define forward. Delete one"),
+        ([C_CELL, LAUNCHER + "\nA = 1", LAUNCHER + "\nA = 2"], "define forward. Delete one"),
         ([C_CELL, LAUNCHER + "\n    )"], "chapter.ipynb, Python cell 1 of lab cpu, line"),
     ],
 )
