@@ -53,13 +53,13 @@ def answers_in(notebooks: Iterable[Notebook], lessons: Collection[str]) -> dict[
     """
     found: dict[str, dict[str, Answer]] = {}
     for notebook in notebooks:
-        for number, cells in _answer_cells(notebook, lessons):
+        for number, cells in answer_cells(notebook, lessons):
             if (answer := _joined(cells)).text:
                 found.setdefault(number, {}).setdefault(answer.digest, answer)
     return {number: list(versions.values()) for number, versions in found.items()}
 
 
-def _answer_cells(notebook: Notebook, lessons: Collection[str]) -> Iterator[tuple[str, list[Cell]]]:
+def answer_cells(notebook: Notebook, lessons: Collection[str]) -> Iterator[tuple[str, list[Cell]]]:
     for index, cell in enumerate(notebook.cells):
         if number := answer_number(cell):
             end = index + 1
