@@ -1,8 +1,13 @@
 import _thread
 import importlib.util
+import multiprocessing
+import os
+import runpy
+import sys
 import threading
 from pathlib import Path
 
+import cloudpickle
 import pytest
 
 import gpulab
@@ -24,6 +29,7 @@ def pytest_runtest_setup(item):
 def store_folder(tmp_path, monkeypatch):
     """No test sees the reader's measurements, or adds to them."""
     monkeypatch.setenv("GPULAB_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("GPULAB_LOCKS", str(tmp_path))
     for name in SETTINGS:
         monkeypatch.delenv(f"GPULAB_{name}", raising=False)
     return tmp_path / "store"
@@ -118,3 +124,65 @@ def only_finding():
         return result.findings[0].message
 
     return get
+
+
+class LoopbackCluster:
+    """A real Dask scheduler and workers, each a process, forked from one that has imported Dask."""
+
+    def __init__(self, folder):
+        self._folder, self._started, self.workers = folder, [], []
+        self._processes = multiprocessing.get_context("forkserver")
+        self._processes.set_forkserver_preload(["distributed", "numpy"])
+        self.scheduler, self.address = None, None
+
+    def start_scheduler(self, **options):
+        self.scheduler, self.address = self._start(None, options, "")
+
+    def start_worker(self, threads=1, set_up=""):
+        """`set_up` is Python that runs first in the new process."""
+        self.workers.append(self._start(self.address, {"nthreads": threads}, set_up)[0])
+
+    def kill_one_worker(self):
+        worker = self.workers.pop(0)
+        worker.kill()
+        worker.join()
+
+    def stop(self):
+        for process in self._started:
+            process.kill()
+            process.join()
+
+    def _start(self, scheduler, options, set_up):
+        ours, theirs = self._processes.Pipe()
+        given = {"pipe": theirs, "scheduler": scheduler, "options": options, "set_up": set_up}
+        given |= {"environment": dict(os.environ), "folder": self._folder}
+        script = str(Path(__file__).with_name("cluster_member.py"))
+        process = self._processes.Process(
+            target=runpy.run_path, args=(script, {"given": given}), daemon=True
+        )
+        process.start()
+        self._started.append(process)
+        theirs.close()
+        with ours:
+            assert ours.poll(300), "a member of the cluster did not start"
+            return process, ours.recv()
+
+
+@pytest.fixture
+def empty_cluster(request, tmp_path_factory, store_folder):
+    """Nothing is started yet. Workers can call the test's own functions, and see another folder."""
+    pytest.importorskip("distributed", reason="the extra `distributed` is not installed")
+    cloudpickle.register_pickle_by_value(sys.modules[request.module.__name__])
+    cluster = LoopbackCluster(tmp_path_factory.mktemp("cluster"))
+    yield cluster
+    cluster.stop()
+    cloudpickle.unregister_pickle_by_value(sys.modules[request.module.__name__])
+
+
+@pytest.fixture
+def cluster(empty_cluster):
+    """A scheduler at `.address`, with two workers of one thread each."""
+    empty_cluster.start_scheduler()
+    empty_cluster.start_worker()
+    empty_cluster.start_worker()
+    return empty_cluster

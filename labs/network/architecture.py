@@ -36,6 +36,12 @@ class Network:
         pooled = first.H_out // 2
         return first, Layer(first.M, self.maps[1], pooled, pooled, self.K)
 
+    @property
+    def name(self) -> str:
+        """As the course file gives it; for any other network, its sizes."""
+        sizes = f"{self.side} × {self.side}, K = {self.K}, {self.maps[0]} and {self.maps[1]} maps"
+        return next((name for name, known in NETWORKS.items() if known == self), sizes)
+
 
 FALL_2019 = Network(side=70, K=5, maps=(12, 24))
 DEFAULT_NETWORK = "fall2019"
