@@ -1,19 +1,20 @@
 """The figures that the chapters are illustrated with: `from gpulab import lesson`."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from gpulab import api
+from gpulab import api, project
 from gpulab.catalog.labs import FULL_BATCH, find_lab
 from gpulab.cells.solution import references
 from gpulab.cells.sync import reference_cells
 from gpulab.display import diagrams, facts
 from gpulab.display.bandwidth import Bandwidths
 from gpulab.display.benchmark import Benchmark
-from gpulab.display.blocks import Folded, Page, Text, Verbatim
+from gpulab.display.blocks import Folded, Page, Shown, Text, Verbatim
 from gpulab.display.floor import Floor
 from gpulab.display.roofline import Roofline
 
-__all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline"]
+__all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
 
 
 def draw(name: str) -> Page:
@@ -30,6 +31,15 @@ def layers(images: int = FULL_BATCH) -> Page:
 def machine() -> Page:
     """This computer, and the GPU that the figures come from."""
     return facts.machine_table()
+
+
+def scorecard() -> Shown:
+    """Each lab and question of the course, as of the last build. Nothing is run."""
+    from gpulab.builder.scorecard.standing import standing_in
+    from gpulab.builder.scorecard.view import Scorecard
+
+    root = project.root()
+    return Scorecard(standing_in(root), Path.cwd().relative_to(root), ".ipynb")
 
 
 def listing(lab: str) -> Page:

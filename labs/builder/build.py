@@ -60,7 +60,8 @@ def _execute(book: Book, chapters: Sequence[Page]) -> bool:
     failed = []
     for run in execute_in_turn(chapters, book.cell_seconds, {}):
         if run.notebook is not None:
-            executed.save(run.page, run.notebook, code)
+            evidence = [figure.evidence for figure in run.figures if figure.evidence]
+            executed.save(run.page, run.notebook, code, evidence)
         if run.errors:
             failed.append(run.page.name)
     outcome = f"Failed: {', '.join(failed)}." if failed else "None failed."

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from gpulab.measure.evidence import Evidence
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -15,6 +17,7 @@ class Figure:
     status: Literal["measured", "stored", "emulated", "refused", "unmeasured"]
     passed: bool | None
     file: Path | None
+    evidence: Evidence | None = None
 
     @property
     def is_settled(self) -> bool:
@@ -30,7 +33,10 @@ def read_journal(path: Path) -> list[Figure]:
         except ValueError:  # cut short by a dying kernel, which fails the chapter anyway
             continue
         file = Path(entry["file"]).resolve() if entry["file"] else None
-        figures.append(Figure(entry["title"], entry["gpu"], entry["status"], entry["passed"], file))
+        evidence = Evidence(**entry["evidence"]) if entry.get("evidence") else None
+        figures.append(
+            Figure(entry["title"], entry["gpu"], entry["status"], entry["passed"], file, evidence)
+        )
     return figures
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from gpulab.builder.contents import Book, Page
 from gpulab.builder.execution import TERMINAL_COLOURS
-from gpulab.builder.staging import Banner, stage
+from gpulab.builder.freshness import Banner
+from gpulab.builder.staging import stage
 from gpulab.builder.swap import recover, replace_folder
 from gpulab.errors import GpulabError, UnavailableError
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,12 +47,16 @@ def write_journal(outcome: Outcome) -> None:
     """Tell the build, if one is listening, what became of a figure."""
     if not (journal := os.environ.get("GPULAB_JOURNAL")):
         return
+    from gpulab.measure.evidence import evidence_of  # it needs this module
+
+    evidence = evidence_of(outcome)
     entry = {
         "title": outcome.request.title,
         "gpu": outcome.request.subject.on_gpu and not outcome.request.emulated,
         "status": "stored" if outcome.origin == "shipped" else outcome.origin,
         "passed": None if outcome.origin == "unmeasured" else outcome.passed,
         "file": outcome.file and str(outcome.file),
+        "evidence": evidence and asdict(evidence),
     }
     with Path(journal).open("a") as stream:
         stream.write(json.dumps(entry) + "\n")

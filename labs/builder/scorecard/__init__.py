@@ -1,0 +1,1 @@
+"""The front page's scorecard, from the saved notebooks and the last build. It runs nothing."""
