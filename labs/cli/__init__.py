@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from gpulab.cli import book, doctor, measuring, references, train
+from gpulab.cli import book, doctor, measuring, references, submit, train
 from gpulab.errors import GpulabError, SolutionError
 
 FINDINGS, MISUSE, INTERRUPTED = 1, 2, 130
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="gpulab", description="Check, time and profile GPU kernels, and build the report."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (book, measuring, doctor, references, train):
+    for module in (book, submit, measuring, doctor, references, train):
         module.register(commands)
     options = parser.parse_args(arguments)
     try:

@@ -43,6 +43,7 @@ class Standing:
     has_points: bool  # False if the course file cannot be read, and the book's labs stand in
     labs: dict[str, LabStanding]
     questions: dict[str, Question]  # those with points of their own
+    front: Page | None
     banners: dict[Page, Banner]
     team_gaps: list[str]  # in sentences, as are the complaints
     complaints: list[str]
@@ -87,6 +88,7 @@ def standing_of(book: Book, pages: Mapping[Page, Prepared]) -> Standing:
         has_points,
         labs,
         {number: asked.get(number, Question(number, None, 0)) for number in own},
+        next((page for page in book.chapters if page.name == "index"), None),
         {page: prepared.banner for page, prepared in pages.items() if prepared.banner},
         _team_gaps(notebooks),
         [complaint.replace(f"{book.root}/", "") for complaint in complaints],
