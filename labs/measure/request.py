@@ -14,6 +14,7 @@ from gpulab.machine import cpu
 from gpulab.machine.cpu import Processor
 from gpulab.machine.gpu import Device
 from gpulab.measure.subject import Subject
+from gpulab.plan.model import Plan
 from gpulab.store.record import digest
 
 # Raise this when a change to checking, timing or profiling makes old results incomparable.
@@ -25,6 +26,10 @@ class Case(NamedTuple):
     label: str
     problem: Problem
     timed: bool = False
+
+    def message(self, plan: Plan) -> dict[str, Any]:
+        problem = self.problem.to_json()
+        return {"label": self.label, "problem": problem, "timed": self.timed, "plan": plan.dumps()}
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,18 @@ class Request:
 
 
 class Traced:
-    """A request, with its launcher traced for one GPU or, given None, for this CPU."""
+    """A request, with its launcher traced for one GPU or, given None, for a CPU.
 
-    def __init__(self, request: Request, device: Device | None) -> None:
+    That is this one, unless `host` gives another and its free memory.
+    """
+
+    def __init__(
+        self, request: Request, device: Device | None, host: tuple[Processor, int] | None = None
+    ) -> None:
         self.request, self.device = request, device
-        self.machine: Device | Processor = device or cpu.processor()
-        self.cases = request.cases(device.memory if device else cpu.free_memory())
+        self.machine: Device | Processor = device or (host[0] if host else cpu.processor())
+        memory = device.memory if device else host[1] if host else cpu.free_memory()
+        self.cases = request.cases(memory)
         subject = request.subject
         self.plans = [subject.plan(case.problem, device) for case in self.cases]
         self._python = subject.solution.forward if subject.is_python else None
@@ -85,10 +96,7 @@ class Traced:
 
     def message(self, job: str) -> dict[str, Any]:
         subject = self.request.subject
-        cases = [
-            {"label": label, "problem": problem.to_json(), "timed": timed, "plan": plan.dumps()}
-            for (label, problem, timed), plan in zip(self.cases, self.plans, strict=True)
-        ]
+        cases = [case.message(plan) for case, plan in zip(self.cases, self.plans, strict=True)]
         code = {"python": self._pickled, "peer": subject.solution.peer}
         return {
             "job": job,

@@ -58,6 +58,10 @@ def tied(first: list[Timing], second: list[Timing]) -> bool:
 
 def disturbance(outcome: Outcome) -> float | None:
     """How much the control kernel slowed down around a benchmark, if enough to matter."""
-    times = sorted(outcome.result.get("control", []))
+    return slowdown(outcome.result.get("control", []))
+
+
+def slowdown(control: list[float]) -> float | None:
+    times = sorted(control)
     ratio = times[-2] / times[0] if len(times) > 2 else 1.0  # one slow time can be the host's doing
     return ratio if ratio > DISTURBED else None
