@@ -96,12 +96,23 @@ def profile(
 
 
 def sweep(
-    solution: SolutionLike, /, lab: str | None = None, *, images: int | None = None, **values: Any
+    solution: SolutionLike,
+    /,
+    lab: str | None = None,
+    *,
+    images: int | None = None,
+    scheduler: str | None = None,
+    **values: Any,
 ) -> Sweep:
-    """Check and time every combination of the keywords' values. Run it again to resume."""
+    """Check and time every combination of the keywords' values. Run it again to resume.
+
+    With the address of a Dask `scheduler`, its workers measure the points.
+    """
     subject, axes = Subject.of(solution, lab, {}), sweeping.axes_of(values)
     with ProgressLine("Sweep") as progress:
-        return Sweep(subject.title, axes, sweeping.sweep(subject, images, axes, progress))
+        return Sweep(
+            subject.title, axes, sweeping.sweep(subject, images, axes, progress, scheduler)
+        )
 
 
 def run(
@@ -116,6 +127,7 @@ def run(
     """Classify test images with the whole network, in a fresh process for each count.
 
     "torch-cpu" and "torch-gpu" run PyTorch's. On the CPU a long run stops early, and says so.
+    The weights are by default the course's.
     """
     subject, file = Subject.of(solution, lab, options), Path(weights) if weights else None
     counts = list(images) if isinstance(images, Iterable) else [images]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EMULATED = "Run here on the CPU, by gpulab's emulator."
+EMULATED_ON_CLUSTER = "Run on the cluster's CPUs, by gpulab's emulator."
 
 
 class Tabular(Shown):
@@ -129,12 +130,14 @@ def footnotes(outcomes: list[Outcome]) -> list[Block]:
 
 def provenance(outcome: Outcome) -> str:
     record = outcome.record
+    on_cluster = "host" in outcome.result
     if record is None:
-        return EMULATED if outcome.origin == "emulated" else ""
+        emulated = EMULATED_ON_CLUSTER if on_cluster else EMULATED
+        return emulated if outcome.origin == "emulated" else ""
     cores = "" if record.device else f" ({units.count(record.processor.cores, 'core')})"
     where = f"{record.machine.name}{cores}, {record.date[:10]}"
     return {
-        "measured": f"Measured on this machine: {where}.",
+        "measured": f"Measured on {'the cluster' if on_cluster else 'this machine'}: {where}.",
         "stored": f"From your stored measurement of this code: {where}.",
         "shipped": f"Not run here: gpulab's recording of the same code, {where}.",
     }[outcome.origin]

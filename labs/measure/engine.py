@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from gpulab import settings
 from gpulab.errors import SolutionError, UnavailableError
 from gpulab.machine import cpu
+from gpulab.machine.cpu import Processor
 from gpulab.machine.gpu import Device
 from gpulab.measure import session, timing
 from gpulab.measure.emulation import emulate
@@ -80,13 +81,13 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
     device = session.measuring_gpu() if subject.on_gpu else None
     if subject.on_gpu and device is None:
         return _without_gpu(request, own, shipped, progress)
-    if settings.measuring() == "missing" and (found := _stored(request, own, shipped, {})):
+    if settings.measuring() == "missing" and (found := stored(request, own, shipped, {})):
         return found
     traced = Traced(request, device)
-    return _reusable(traced, own) or _measure(traced, own, progress)
+    return reusable(traced, own) or _measure(traced, own, progress)
 
 
-def _reusable(traced: Traced, store: Store) -> Outcome | None:
+def reusable(traced: Traced, store: Store) -> Outcome | None:
     """A sweep's finished point; or a benchmark from this build, so that the chapters agree."""
     start = settings.build_start() if traced.request.kind == "benchmark" else None
     earlier = _look_up(traced, store, "stored") if start or traced.request.reuse else None
@@ -116,15 +117,18 @@ def _look_up(traced: Traced, store: Store, origin: Origin) -> Outcome | None:
 
 
 def _measure(traced: Traced, store: Store, progress: Progress) -> Outcome:
+    return recorded(traced, _ask(traced, progress), cpu.processor(), store)
+
+
+def recorded(traced: Traced, reply: Reply, processor: Processor, store: Store) -> Outcome:
     request = traced.request
-    reply = _ask(traced, progress)
     record = Record(
         key=traced.key,
         kind=request.kind,
         title=request.title,
         date=now(),
         device=traced.device,
-        processor=cpu.processor(),
+        processor=processor,
         software=reply.software,
         request=traced.identity,
         result=reply.result | {"printed": reply.printed, "elapsed": reply.seconds},
@@ -157,7 +161,7 @@ def _ask(traced: Traced, progress: Progress) -> Reply:
             return worker.ask(message, progress)
 
 
-def _stored(
+def stored(
     request: Request, own: Store, shipped: Store, traces: dict[Device, Traced]
 ) -> Outcome | None:
     """The stored measurement of the same plans, traced as they were on its GPU."""
@@ -179,7 +183,7 @@ def _stored(
 
 def _without_gpu(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
     traces: dict[Device, Traced] = {}
-    return _stored(request, own, shipped, traces) or _compile_only(
+    return stored(request, own, shipped, traces) or _compile_only(
         next(iter(traces.values()), None) or Traced(request, session.target()), progress
     )
 

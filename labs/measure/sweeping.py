@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gpulab import settings
 from gpulab.errors import UsageError
 from gpulab.measure import kinds, timing
+from gpulab.measure.cluster_sweep import on_cluster
 from gpulab.measure.engine import obtain
 from gpulab.measure.outcome import Outcome
 from gpulab.measure.subject import Subject
@@ -33,10 +35,17 @@ def axes_of(keywords: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 
 def sweep(
-    subject: Subject, images: int | None, axes: dict[str, list[Any]], progress: Progress
+    subject: Subject,
+    images: int | None,
+    axes: dict[str, list[Any]],
+    progress: Progress,
+    scheduler: str | None = None,
 ) -> list[Outcome]:
     """Each point is stored as it finishes, which is all that resuming takes."""
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    if scheduler is not None and _measured_afresh(subject):
+        requests = [kinds.point(replace(subject, options=options), images) for options in points]
+        return _on_one_machine(on_cluster(requests, scheduler, progress))
     outcomes = []
     for number, options in enumerate(points, start=1):
         at = replace(subject, options=options)
@@ -44,6 +53,11 @@ def sweep(
         progress(headline)
         outcomes.append(obtain(kinds.point(at, images), lambda _, h=headline: progress(h)))  # type: ignore[misc]
     return _on_one_machine(outcomes)
+
+
+def _measured_afresh(subject: Subject) -> bool:
+    mode = settings.measuring()
+    return not subject.solution.missing and (mode == "all" or (mode != "none" and subject.on_gpu))
 
 
 def _on_one_machine(outcomes: list[Outcome]) -> list[Outcome]:
