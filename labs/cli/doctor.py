@@ -62,9 +62,9 @@ def _installed(module: str, fix: str) -> str:
 
 
 def _data() -> str:
-    from gpulab.network import dataset, weights
+    from gpulab.network import choice, dataset
 
-    weights.load_weights()
+    choice.weights()
     return f"{len(dataset.load_test_set()[1]):,} test images and the weights are intact"
 
 

@@ -1,4 +1,4 @@
-"""`gpulab train`: make a weights file for the Fall 2019 network."""
+"""`gpulab train`: make a weights file for the course's network."""
 
 import argparse
 import importlib.util
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gpulab import project
 from gpulab.errors import BadFileError, UnavailableError, UsageError
-from gpulab.network import dataset
+from gpulab.network import choice, dataset
 from gpulab.network.weights import load_weights, save_weights
 
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
@@ -17,8 +18,9 @@ DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "train",
-        help="train the Fall 2019 network",
-        description="Train the Fall 2019 network on Fashion-MNIST, on a GPU if PyTorch has one.",
+        help="train the course's network",
+        description="Train the network that course.toml chooses on Fashion-MNIST, on a GPU if "
+        "PyTorch has one.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     parser.add_argument(
@@ -39,6 +41,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def _train(options: argparse.Namespace) -> int:
     # Whatever can be refused is refused before the minutes of training.
     _check_options(options)
+    network, in_use = choice.network(), choice.weights_file()
     images, labels = dataset.read_labelled(
         *(_find(options.data, n) for n in dataset.TRAINING_FILES)
     )
@@ -50,10 +53,13 @@ def _train(options: argparse.Namespace) -> int:
     def show(epoch: int, loss: float) -> None:
         print(f"Epoch {epoch} of {options.epochs}: training loss {loss:.4f}", flush=True)
 
-    print(f"Training on {len(images):,} images ({best_device()})", flush=True)
-    weights = train(images, labels, options.epochs, options.seed, show)
+    print(f"Training {network.name} on {len(images):,} images ({best_device()})", flush=True)
+    weights = train(network, images, labels, options.epochs, options.seed, show)
     save_weights(options.out, weights, dense_dtype=np.float16)
     print(f"Wrote {options.out}", flush=True)
+    if in_use is None or in_use.resolve() != options.out.resolve():
+        name = os.path.relpath(options.out, project.root())
+        print(f'For whole runs to use it, put weights = "{name}" in {project.COURSE_FILE}.')
     # From the file, so that the figure includes the rounding to float16.
     print(f"Test accuracy: {accuracy(load_weights(options.out), *test_set):.4f}")
     return 0

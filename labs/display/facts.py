@@ -7,6 +7,7 @@ from gpulab.machine import cpu
 from gpulab.machine.gpu import GENERIC
 from gpulab.measure import session
 from gpulab.network import choice
+from gpulab.network.architecture import FALL_2019
 
 
 def layer_table(images: int) -> Page:
@@ -21,7 +22,23 @@ def layer_table(images: int) -> Page:
         ["Operations"] + [f"{units.significant(p.flops / 1e9)} GFLOP" for p in layers],
         ["Operations per byte"] + [units.significant(p.flops / p.bytes) for p in layers],
     ]
-    return Page(Table((units.count(images, "image"), "Layer 1", "Layer 2"), rows))
+    return Page(Table((units.count(images, "image"), "Layer 1", "Layer 2"), rows), *_network_note())
+
+
+def _network_note() -> list[Block]:
+    network = choice.network()
+    if network == FALL_2019:
+        return []
+    layers = ", and ".join(
+        f"layer {n} takes {s.C} × {s.H} × {s.W} to {s.M} × {s.H_out} × {s.W_out}"
+        for n, s in enumerate(network.layers, start=1)
+    )
+    words = (
+        f"This course uses the {network.name} network: {layers}, with {network.K} × {network.K} "
+        "filters. Checks, times and tables are for these layers. The worked examples in the text "
+        "and the diagrams use the Fall 2019 network, so their numbers differ from yours."
+    )
+    return [Text(words, "note")]
 
 
 def machine_table() -> Page:
@@ -45,4 +62,4 @@ def machine_table() -> Page:
     if not session.gpu():
         stored = f" GPU figures are stored measurements from the {device.name}, and say so."
         blocks.append(Text(f"{session.gpu_or_reason()}{stored * (device is not GENERIC)}", "note"))
-    return Page(*blocks)
+    return Page(*blocks, *_network_note())

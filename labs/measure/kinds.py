@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.labs import FULL_BATCH, GIB, MIB, Cases
 from gpulab.catalog.problem import Problem
 from gpulab.cells.solution import LAYER_PEERS
-from gpulab.errors import UsageError
+from gpulab.errors import BadFileError, UnavailableError, UsageError
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
-from gpulab.network import dataset
+from gpulab.network import choice, dataset
 from gpulab.network.weights import load_weights
 
 CPU_BATCH = 100
@@ -112,7 +113,10 @@ def profile(subject: Subject, images: int | None, whole_program: bool) -> Reques
 
 
 def whole_run(subject: Subject, images: int, weights: Path | None, seconds: float) -> Request:
-    """On the CPU, the run ends with the batch during which `seconds` pass."""
+    """On the CPU, the run ends with the batch during which `seconds` pass.
+
+    With no `weights`, they are the course's.
+    """
     return _network("run", "whole_run", subject, images, weights, seconds)
 
 
@@ -132,7 +136,14 @@ def _network(
         )
     detail, images = _images_detail(subject, images), int(images)
     dataset.load_test_set(images)  # names a bad count or a damaged file before any process starts
-    weights = load_weights(weights_file)
+    title = f"whole program, {detail}" if parameters else detail
+    if weights_file:
+        weights = load_weights(weights_file)
+    else:
+        try:
+            weights, weights_file = choice.weights(), choice.weights_file()
+        except (UnavailableError, BadFileError) as error:  # the rest of the book needs none
+            return Request(kind, job, subject, _impossible(str(error)), title, parameters)
     data = [dataset.test_set_digest(), weights.digest]
 
     def in_batches(batch: int) -> Request:
@@ -146,7 +157,7 @@ def _network(
             job,
             subject,
             lambda memory: cases,
-            f"whole program, {detail}" if parameters else detail,
+            title,
             {"images": images, "batch": batch, "data": data, **parameters},
             {"weights": weights_file and str(weights_file.absolute()), "seconds": seconds},
             own_worker=True,
@@ -155,6 +166,13 @@ def _network(
     on_cpu = in_batches(min(images, CPU_BATCH))
     request = in_batches(images) if subject.on_gpu else on_cpu
     return _with_emulation(request, replace(on_cpu, emulated=True)) if kind == "run" else request
+
+
+def _impossible(reason: str) -> Callable[[int], list[Case]]:
+    def cases(memory: int) -> list[Case]:
+        raise UnavailableError(reason)
+
+    return cases
 
 
 def small_cases(subject: Subject) -> list[Case]:

@@ -1,4 +1,4 @@
-"""Training the Fall 2019 network."""
+"""Training a course network."""
 
 import dataclasses
 import math
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from gpulab.network.architecture import FALL_2019
+from gpulab.network.architecture import Network
 from gpulab.network.dataset import CLASSES, Bytes, enlarge
 from gpulab.network.torch_model import build_model, weights_of
 from gpulab.network.weights import Floats, Weights
@@ -23,11 +23,16 @@ INPUT_SCALE = 1 / 255
 
 
 def train(
-    images: Bytes, labels: Bytes, epochs: int, seed: int, on_epoch: Callable[[int, float], None]
+    network: Network,
+    images: Bytes,
+    labels: Bytes,
+    epochs: int,
+    seed: int,
+    on_epoch: Callable[[int, float], None],
 ) -> Weights:
     """AdamW on a one-cycle schedule. `on_epoch` is given each epoch's number and mean loss."""
     random = np.random.default_rng(seed)
-    model = _on_best_device(build_model(_initial_weights(random))).train()
+    model = _on_best_device(build_model(_initial_weights(network, random))).train()
     optimiser = torch.optim.AdamW(
         [{"params": model.get_submodule(name).parameters()} for name in PEAK_RATES],
         weight_decay=WEIGHT_DECAY,
@@ -41,7 +46,7 @@ def train(
         total_loss = 0.0
         for start in range(0, len(images), BATCH):
             chosen = order[start : start + BATCH]
-            scores = model(_network_input(images[chosen], FALL_2019.side) * INPUT_SCALE)
+            scores = model(_network_input(images[chosen], network.side) * INPUT_SCALE)
             answers = torch.from_numpy(labels[chosen]).to(scores.device, torch.int64)
             loss = nn.functional.cross_entropy(scores, answers)
             optimiser.zero_grad()
@@ -83,12 +88,12 @@ def _network_input(images: Bytes, side: int) -> torch.Tensor:
     return pixels.float().unsqueeze(1)
 
 
-def _initial_weights(random: np.random.Generator) -> Weights:
+def _initial_weights(network: Network, random: np.random.Generator) -> Weights:
     def uniform(outputs: int, *inputs: int) -> Floats:
         bound = 1 / math.sqrt(math.prod(inputs))
         return random.uniform(-bound, bound, (outputs, *inputs)).astype(np.float32)
 
-    first, second = FALL_2019.layers
+    first, second = network.layers
     return Weights(
         conv1=uniform(first.M, first.C, first.K, first.K),
         conv2=uniform(second.M, second.C, second.K, second.K),

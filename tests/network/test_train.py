@@ -40,8 +40,16 @@ def test_training_learns_and_writes_a_usable_file(data, capsys):
         assert (archive["conv1"].dtype, archive["dense1_weight"].dtype) == ("float32", "float16")
 
 
+def test_it_trains_the_course_s_network(data, capsys, monkeypatch):
+    monkeypatch.chdir(data)
+    (data / "course.toml").write_text('network = "spring2019"')
+    assert run(data, "--epochs", "1") == 0
+    assert load_weights(data / "out.npz").network.name == "spring2019"
+    assert 'put weights = "out.npz" in course.toml' in capsys.readouterr().out
+
+
 def test_the_input_scale_is_folded_into_the_first_filters():
-    weights = train.train(*stripes(10, 0), epochs=1, seed=0, on_epoch=print)
+    weights = train.train(FALL_2019, *stripes(10, 0), epochs=1, seed=0, on_epoch=print)
     # Filters start within 1/5 of zero, and one step cannot take them far.
     assert 0.1 < 255 * np.abs(weights.conv1).max() < 0.3
 
