@@ -1,7 +1,6 @@
 # make book      execute the chapters and write _build/html
 # make lab       open the chapters in JupyterLab
-# make test      run the tests
-# make lint      check formatting, lint and types
+# make submit    build, and write the archive to hand in; MILESTONE=NAME picks an earlier one
 # make install   only set up .venv, which each of the above does when needed
 # make clean     delete what was built, but neither .venv nor measurements/
 #
@@ -9,7 +8,7 @@
 # Written for GNU make 3.81 and BSD tools, which is what a Mac has.
 
 ifeq ($(OS),Windows_NT)
-$(error gpulab does not run on native Windows. Run `wsl --install`, and clone it inside WSL2)
+$(error gpulab does not run on native Windows. Run `wsl --install`, and work inside WSL2)
 endif
 
 # Some clusters export CUDA as the path of their toolkit.
@@ -24,10 +23,8 @@ CUDA12_TORCH_INDEX := https://download.pytorch.org/whl/cu126
 
 BIN := .venv/bin
 PYTHONS := $(or $(PYTHON),$(BIN)/python python3 python3.13 python3.12 python3.11 python3.14)
-PYTHON_SOURCES := labs kernels data tests book benchmarks setup.py
-TYPED := _build/mypy
 
-.PHONY: book lab test lint install clean
+.PHONY: book lab submit install clean
 
 book: install
 	$(BIN)/gpulab build
@@ -35,19 +32,10 @@ book: install
 lab: install
 	$(BIN)/jupyter-lab book/index.ipynb --ServerApp.root_dir=.
 
-test: install
-	$(BIN)/python -m pytest -n 2 --dist loadfile
-
-# mypy knows a package by its folder's name, so it gets a gpulab/ made of links.
-lint: install
-	$(BIN)/ruff check $(PYTHON_SOURCES)
-	$(BIN)/ruff format --check $(PYTHON_SOURCES)
-	rm -rf $(TYPED) && mkdir -p $(TYPED)/gpulab
-	cd $(TYPED)/gpulab && ln -s ../../../labs/* ../../../kernels ../../../data .
-	MYPYPATH=$(TYPED) $(BIN)/mypy -p gpulab
-	find labs kernels tests benchmarks \( -name '*.cu' -o -name '*.cuh' -o -name '*.c' \
-	  -o -name '*.h' -o -name '*.cpp' \) \
-	  -exec $(BIN)/clang-format --dry-run --Werror {} +
+# Whatever becomes of the build, the work must be packed.
+submit:
+	@$(MAKE) --no-print-directory book || echo "The build failed. Packing your work all the same."
+	$(BIN)/gpulab submit $(if $(MILESTONE),--milestone '$(MILESTONE)')
 
 install:
 	@for python in $(PYTHONS); do \
@@ -62,4 +50,28 @@ install:
 
 clean:
 	rm -rf _build build dist .mypy_cache .pytest_cache .ruff_cache
-	find labs kernels data tests -name __pycache__ -prune -exec rm -rf {} +
+	find . -name .venv -prune -o -name __pycache__ -prune -exec rm -rf {} +
+
+# A handout's Makefile ends here.
+#
+# make test      run the tests
+# make lint      check formatting, lint and types
+
+PYTHON_SOURCES := labs kernels data tests book benchmarks setup.py
+TYPED := _build/mypy
+
+.PHONY: test lint
+
+test: install
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# mypy knows a package by its folder's name, so it gets a gpulab/ made of links.
+lint: install
+	$(BIN)/ruff check $(PYTHON_SOURCES)
+	$(BIN)/ruff format --check $(PYTHON_SOURCES)
+	rm -rf $(TYPED) && mkdir -p $(TYPED)/gpulab
+	cd $(TYPED)/gpulab && ln -s ../../../labs/* ../../../kernels ../../../data .
+	MYPYPATH=$(TYPED) $(BIN)/mypy -p gpulab
+	find labs kernels tests benchmarks \( -name '*.cu' -o -name '*.cuh' -o -name '*.c' \
+	  -o -name '*.h' -o -name '*.cpp' \) \
+	  -exec $(BIN)/clang-format --dry-run --Werror {} +

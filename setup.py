@@ -7,10 +7,15 @@ from setuptools import find_namespace_packages, setup
 from setuptools.command.build_py import build_py
 
 FOLDERS = {"gpulab": "labs", "gpulab.kernels": "kernels", "gpulab.data": "data"}
+# Beside the book: its settings, and what a handout needs in order to be shaped like a checkout.
+COURSE_FILES = (
+    *("_config.yml", "_toc.yml", "course.toml", "docs/*.md", "requirements*.txt"),
+    *("LICENSE", "Makefile", "MANIFEST.in", "pyproject.toml", "setup.py"),
+)
 
 
 class BuildWithCourse(build_py):
-    """Puts the book in gpulab/course, from where `gpulab build` fills an empty folder."""
+    """Puts the book in gpulab/course, for `gpulab build` and `gpulab handout` to copy."""
 
     def run(self) -> None:
         if self.editable_mode:
@@ -20,8 +25,9 @@ class BuildWithCourse(build_py):
         super().run()
         unwanted = shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree("book", package / "course" / "book", ignore=unwanted)
-        for name in ("_config.yml", "_toc.yml"):
-            shutil.copyfile(name, package / "course" / name)
+        (package / "course" / "docs").mkdir()
+        for path in (path for pattern in COURSE_FILES for path in Path().glob(pattern)):
+            shutil.copyfile(path, package / "course" / path)
 
 
 def packages() -> list[str]:

@@ -11,6 +11,7 @@ from nbformat import NotebookNode, v4
 from gpulab.errors import BadFileError
 
 EXPECTS_ERROR = "raises-exception"
+SET_UP_OPENING = "# Set-up for Google Colab."  # of a handout's first cell
 EXECUTION_TAGS = {EXPECTS_ERROR, "skip-execution"}
 METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -48,6 +49,7 @@ def read_source(path: Path) -> NotebookNode:
 def _bare_cell(saved: NotebookNode) -> NotebookNode:
     kept = {key: saved.metadata[key] for key in ("tags", "mystnb") if key in saved.metadata}
     source = saved.source.replace("\r\n", "\n")
+    kept |= {"tags": ["remove-cell"]} if source.startswith(SET_UP_OPENING) else {}  # tags get lost
     cell = NEW_CELL[saved.cell_type](source, metadata=kept)
     if saved.cell_type == "markdown" and "attachments" in saved:
         cell.attachments = saved.attachments

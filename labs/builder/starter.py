@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gpulab.errors import BadFileError
 from gpulab.files import write_atomically
+from gpulab.project import COURSE_FILE
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -23,7 +24,7 @@ def copy_course(course: Path, folder: Path) -> list[Path]:
     # _toc.yml marks a course folder. It comes last so that an interrupted copy is taken up again.
     copied = [
         path
-        for path in (*book, Path("_config.yml"), Path("_toc.yml"))
+        for path in (*book, *map(Path, (COURSE_FILE, "_config.yml", "_toc.yml")))
         if not any(part.startswith((".", "__")) for part in path.parts)
         and not os.path.lexists(folder / path)
     ]

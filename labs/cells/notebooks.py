@@ -10,12 +10,13 @@ from gpulab.cells.gathering import gather
 from gpulab.cells.notebook_files import Notebook, read_notebook
 from gpulab.cells.python_text import as_python
 from gpulab.cells.solution import Solution, execute
-from gpulab.cells.starters import is_starter_cell, is_untouched
+from gpulab.cells.starters import is_starter_cell, is_to_come, is_untouched
 from gpulab.cells.syntax import module_cell
 from gpulab.errors import BadFileError, GpulabError
 
 NOT_SAVED = "No saved notebook has it: keep the first line of each lab cell, and save."
 NOT_DONE = "Not done yet: the saved lab cells still hold the starter code."
+TO_COME = "Not handed out yet: a later milestone brings the chapter."
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def saved_solution(lab: str, paths: Iterable[Path]) -> Solution:
             unreadable.append(str(error))
     try:
         cells = find_cells(lab, notebooks)
+        if cells is None and is_to_come(lab):
+            return Solution(lab=lab, missing=TO_COME, not_done=True)
         if cells is None:
             raise BadFileError(" ".join([NOT_SAVED, *unreadable]))
         if is_untouched(lab, cells.texts):

@@ -14,7 +14,7 @@ from gpulab.cells.regions import MARKER, filled, regions
 from gpulab.cells.solution import references
 from gpulab.cells.sync import reference_cells, reference_files
 from gpulab.cells.syntax import MAGIC, lab_of, module_name
-from gpulab.errors import BadFileError
+from gpulab.errors import BadFileError, UsageError
 from gpulab.files import read_text, read_toml
 
 FILE, FORMAT, VERSION = "starters.toml", "gpulab-starters", 1
@@ -39,6 +39,16 @@ def _table() -> dict[str, Any]:
 def in_handout() -> bool:
     """Whether this is a handout's package, whose kernels/ holds starters and no solutions."""
     return HANDED_OUT in _table()
+
+
+def is_to_come(lab: str) -> bool:
+    """Whether this is a handout that does not have the lab's chapter yet."""
+    return in_handout() and is_exercise(lab) and lab not in _table()[HANDED_OUT]
+
+
+def refuse_in_handout(what_it_does: str) -> None:
+    if in_handout():
+        raise UsageError(f"{what_it_does}, and a handout has none. Nothing was changed.")
 
 
 def starter_text(text: str, file: Path | None, where: str) -> str:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from gpulab import project
+from gpulab.cells import starters
 from gpulab.errors import UnavailableError, UsageError
 
 
@@ -66,6 +67,7 @@ def _build(options: argparse.Namespace) -> int:
 
 def _record(options: argparse.Namespace) -> int:
     _refuse_native_windows()
+    starters.refuse_in_handout("record renews the recordings of the reference solutions")
     from gpulab.builder.contents import Book
     from gpulab.builder.recordings import record
     from gpulab.measure.session import gpu
@@ -84,6 +86,7 @@ def _record(options: argparse.Namespace) -> int:
 
 def _outdated(options: argparse.Namespace) -> int:
     _refuse_native_windows()
+    starters.refuse_in_handout("outdated is about the recordings of the reference solutions")
     from gpulab.builder.contents import Book
     from gpulab.builder.recordings import outdated
 

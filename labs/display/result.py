@@ -72,6 +72,8 @@ def frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 def failure(outcome: Outcome) -> list[Block]:
     """Why there are no figures."""
     title = outcome.request.subject.title
+    if (solution := outcome.request.subject.solution).not_done:
+        return [Text(f"{title}. {solution.missing}", "note")]
     if not outcome.findings:
         verdict = "not run" if outcome.request.kind == "check" else "not measured"
         return [Text(f"{title}: {verdict}. {outcome.reason}", "note")]
@@ -94,6 +96,8 @@ def why_not(outcome: Outcome) -> str:
 
 
 def notes_of(outcome: Outcome) -> list[str]:
+    if outcome.request.subject.solution.missing:  # that is all there is to say
+        return []
     notes = list(outcome.notes)
     notes += [_not_run(other) for other in outcome.passes if other.origin == "unmeasured"]
     if outcome.request.kind == "check":

@@ -55,9 +55,13 @@ class Roofline(Tabular):
         ]
         header = ["Version", "Layer 1, GFLOP/s", "Of its roof", "Layer 2, GFLOP/s", "Of its roof"]
         blocks += [Table(header, cells)] if cells else []
+        left_out: dict[str, list[str]] = {}
         for b in (b for b in self._all if b not in self._placed):
             reason = why_not(b._outcome) or f"It was timed on another machine, the {b._machine}."
-            blocks.append(Text(f"{b._title} is left out. {reason}", "note"))
+            left_out.setdefault(reason, []).append(b._title)
+        for reason, titles in left_out.items():
+            verb = "are" if titles[1:] else "is"
+            blocks.append(Text(f"{units.listing(titles)} {verb} left out. {reason}", "note"))
         return blocks + footnotes([self._floor._outcome, *(b._outcome for b in self._placed)])
 
     def _draw(self) -> "Figure":
