@@ -24,10 +24,10 @@ def sole_use() -> Iterator[None]:
     """Of the GPU that a worker started from here would use; of every GPU, if that is in doubt."""
     uuid = _gpu_uuid()
     with contextlib.ExitStack() as locks:
+        locks.enter_context(shared_cpu())  # first, as for a caller that already holds it
         locks.enter_context(_held("gpus", alone=uuid is None))
         if uuid:
             locks.enter_context(_held(uuid, alone=True))
-        locks.enter_context(shared_cpu())
         yield
 
 

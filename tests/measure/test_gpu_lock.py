@@ -108,6 +108,17 @@ def test_a_cpu_timing_has_the_machine_to_itself(gpus, free):
         assert free(shared_cpu) and not free(sole_cpu)
 
 
+def test_whoever_waits_for_the_cpu_holds_no_gpu(gpus, monkeypatch):
+    """Or a job that shares the CPU and wants the GPU, and a CPU timing, could wait for ever."""
+    gpus(ALIKE)
+    order, held = [], gpu_lock._held
+    monkeypatch.setattr(
+        gpu_lock, "_held", lambda name, alone: order.append(name) or held(name, alone)
+    )
+    with sole_use():
+        assert order == ["cpu", "gpus", "GPU-aa11"]
+
+
 def test_a_killed_holder_lets_go_and_any_user_can_take_over(gpus, free, tmp_path):
     gpus([])
     code = (
