@@ -109,7 +109,7 @@ class Scorecard(Shown):
     def _question(self, number: str, points: float) -> Row:
         question = self._standing.questions[number]
         steps = wording.questions_to_do([question])
-        step = steps[0] if steps else "Hand it in."
+        step = steps[0] if steps else wording.READY
         cells = (("", ""), ("", ""), wording.answered([question]), (step, ""))
         link = self._link(question.page)
         return Row(f"Question {number}", link, wording.points(points), "idle", cells)

@@ -10,7 +10,7 @@ from gpulab.catalog.labs import LABS
 from gpulab.coursework.course import Milestone
 from gpulab.coursework.course_file import GPU_CONVOLUTIONS
 
-NOT_MEASURED = "Not measured"
+NOT_MEASURED, READY = "Not measured", "Ready to submit."
 
 
 def points(amount: float) -> str:
@@ -52,7 +52,7 @@ def next_step(lab: LabStanding) -> str:
     verdict = lab.verdict
     can_wait = verdict.state in ("emulated", "recorded", "passed")
     steps = [*(questions_to_do(lab.questions) if can_wait else ()), verdict.advice]
-    return steps[0] or "Hand it in."
+    return steps[0] or READY
 
 
 def speed_rule(standing: Standing) -> str:
