@@ -32,7 +32,7 @@ def read_course(path: Path | None = None) -> Course:
             "`gpulab build` writes a copy of the course."
         )
     table = read_toml(path)
-    if (version := table.get("version", VERSION)) != VERSION:
+    if str(version := table.get("version", VERSION)) not in (str(VERSION), f"{VERSION}.0"):
         raise BadFileError(
             f"{path} has format version {version!r}, and this gpulab reads {VERSION}. "
             "Upgrade gpulab."

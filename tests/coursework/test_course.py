@@ -32,6 +32,10 @@ def test_it_reads_the_same_however_it_was_saved(read, old, new, encoding):
     assert read(old, new, encoding=encoding) == read()
 
 
+def test_a_quoted_version_is_not_taken_for_a_newer_one(read):
+    assert read("version = 1", 'version = "1"') == read()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
