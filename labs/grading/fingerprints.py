@@ -13,7 +13,7 @@ from gpulab.cells.syntax import MAGIC
 
 Prints = NDArray[np.uint32]  # sorted, each once
 
-CODE_RUN, PROSE_RUN = 12, 4  # tokens, words
+CODE_RUN, WORD_RUN = 12, 4  # tokens, words
 MOST_TOKENS = 20_000  # of one lab or answer
 
 # Pygments' C lexer backtracks, which a student's text must not be able to make it do.
@@ -27,10 +27,10 @@ NOISE = {
     *("unsigned", "signed", "int", "long", "size_t", "int32_t", "uint32_t", "int64_t", "uint64_t"),
 }
 # What cannot be renamed.
-FIXED = {
-    *keyword.kwlist,
-    *("do", "switch", "case", "define", "sizeof", "struct", "template", "range", "len"),
-    *("void", "float", "float2", "float4", "double", "bool"),
+PYTHON_WORDS = {*keyword.kwlist, "range", "len"}
+C_WORDS = {
+    *("if", "else", "for", "while", "do", "switch", "case", "break", "continue", "return"),
+    *("define", "sizeof", "struct", "template", "void", "float", "float2", "float4", "double"),
     *("threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads"),
     *("__global__", "__device__", "__shared__", "__constant__"),
 }
@@ -39,26 +39,34 @@ FIXED = {
 def code_prints(texts: Iterable[str]) -> Prints:
     runs, room = [np.empty(0, np.uint32)], MOST_TOKENS
     for text in texts:
-        tokens = _code_tokens(text)[:room]
+        magic = MAGIC.match(text)
+        found = C_TOKEN.findall(text, magic.end()) if magic else PYTHON_TOKEN.findall(text)
+        tokens, fixed = _plain(found)[:room], C_WORDS if magic else PYTHON_WORDS
         room -= len(tokens)
-        is_name = [token.isidentifier() and token not in FIXED for token in tokens]
+        is_name = [token.isidentifier() and token not in fixed for token in tokens]
         runs.append(_hashed_runs(tokens, is_name, CODE_RUN))
     return np.unique(np.concatenate(runs))
 
 
-def prose_prints(text: str) -> Prints:
+def verbatim_prints(texts: Iterable[str]) -> Prints:
+    """Of the text as it was typed, with its names, its comments and the gaps between tokens."""
+    words = " ".join(sorted(texts)).split()[:MOST_TOKENS]
+    return np.unique(_hashed_runs(words, [False] * len(words), WORD_RUN))
+
+
+def prose_prints(texts: Iterable[str]) -> Prints:
+    text = " ".join(texts)
     text = unicodedata.normalize("NFKC", re.sub(r"\(data:[^)\s]*", "", text)).casefold()
     words = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text)[:MOST_TOKENS]
-    return np.unique(_hashed_runs(words, [False] * len(words), PROSE_RUN))
+    return np.unique(_hashed_runs(words, [False] * len(words), WORD_RUN))
 
 
-def _code_tokens(text: str) -> list[str]:
-    magic = MAGIC.match(text)
-    found = C_TOKEN.findall(text, magic.end()) if magic else PYTHON_TOKEN.findall(text)
-    spaced = " ".join(token for token in found if token and token not in NOISE)
+def _plain(tokens: list[str]) -> list[str]:
+    """With one spelling for 0, 0.0f and 0u, and one for i++, ++i and i += 1."""
+    spaced = " ".join(filter(None, tokens))
     spaced = re.sub(r"(?<![\w.])(\d+)(?:\.0*)?[fFuUlL]*(?![\w.])", r"\1", spaced)
-    # i++, ++i and i += 1 are one, and the name is the one just before it in any loop.
-    return re.sub(r" (?:\+\+ \w+|\w+ \+\+|\w+ \+ = 1)(?= |$)", " ++", spaced).split()
+    spaced = re.sub(r" (?:\+\+ (\w+)|(\w+) \+ = 1(?= [;,)]))", r" \1\2 ++", spaced)
+    return [token for token in spaced.split() if token not in NOISE]
 
 
 def _hashed_runs(tokens: list[str], is_name: list[bool], length: int) -> Prints:

@@ -115,7 +115,7 @@ def _own_columns(table: Table, path: Path) -> list[int | None]:
         found = table.columns(plain_heading(heading))
         if len(found) > 1:
             raise BadFileError(f'{path} has {len(found)} columns headed "{heading}". Rename one.')
-        if not found and heading in ("mark", "out of", key_heading):
+        if not found and heading in ("mark", "out of", "comment", key_heading):
             raise BadFileError(f'{path} has no column headed "{heading}". Put it back.')
         columns.append(found[0] if found else None)
     return columns

@@ -22,7 +22,7 @@ LAST_NAMES = (("lastname", "surname", "familyname", "last"),)
 ALIASES = (("alias", "leaderboardalias", "leaderboardname"), ("pseudonym",), ("nickname",))
 # Rows that Canvas adds to its exports, and those that people add under a list.
 NOBODY = re.compile(
-    r"points possible|student, test|test student|(grand )?total\b.*|#\D.*", re.IGNORECASE
+    r"points possible|student, test|test student|(grand )?total\b.*|# .*", re.IGNORECASE
 )
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 FORMATTED = re.compile(r"(\d+|\d{1,3}(?:([,.'’\s])\d{3})(?:\2\d{3})*)(?:[.,]00?)?")
@@ -48,7 +48,9 @@ def read_roster(path: Path) -> list[Enrolled]:
     for number, cells in table.rows.items():
         where, name = f"{path}, row {number}", names[number]
         if not re.search(r"\w", ids[number]) or not name:
-            if NOBODY.fullmatch(next(filter(None, cells))) or not (name or ids[number]):
+            if NOBODY.fullmatch(next(filter(None, cells))):
+                continue
+            if not re.search(r"\w", name + ids[number]):
                 continue
             if name:
                 raise BadFileError(f"{where}: {name} has no ID. Give one, or delete the row.")
@@ -98,6 +100,8 @@ def _names(table: Table, path: Path) -> dict[int, str]:
 
 def _id(text: str, where: str) -> str:
     """Without what keeps a cell from becoming a number, or what a number's format adds."""
+    if re.fullmatch(r"#(N/A|.*[!?]|#+)", text):
+        raise BadFileError(f"{where}: {text} is a spreadsheet's error, not an ID. Correct it.")
     text = re.sub(r'^="(.*)"$', r"\1", text).lstrip("'#")
     if ROUNDED.fullmatch(text):
         raise BadFileError(

@@ -1,19 +1,28 @@
 """Near-copies of the references and of classmates, for a person to judge."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulab.cells.starters import starter_cells
 from gpulab.cells.sync import reference_cells
-from gpulab.grading.fingerprints import Prints, code_prints, prose_prints
+from gpulab.grading.fingerprints import Prints, code_prints, prose_prints, verbatim_prints
 
-CODE_THRESHOLD, PROSE_THRESHOLD = 0.7, 0.5
-# With fewer fingerprints than this, honest work is the same too often to tell.
-FEWEST_IN_CODE, FEWEST_IN_PROSE = 60, 12
+
+class Method(NamedTuple):
+    prints: Callable[[Iterable[str]], Prints]
+    threshold: float
+    fewest: int  # fingerprints: with fewer, honest work is the same too often to tell
+
+
+CODE = Method(code_prints, 0.7, 100)
+# A short lab has one natural solution, so only a copy of its very words says anything.
+SHORT_CODE = Method(verbatim_prints, 0.95, 60)
+PROSE = Method(prose_prints, 0.5, 12)
+SHORT_LAB = 120  # fingerprints that the reference adds to the starter
+
 CLOSEST = 3  # classmates listed for each team
 # A team is compared only with those that share most of its rarest fingerprints.
 RAREST, NEIGHBOURS, COMPARED = 48, 4, 8
@@ -26,34 +35,35 @@ class Match(NamedTuple):
     share: float  # of the shorter one's fingerprints, those that the other has too
 
 
-@dataclass
 class _Exercise:
-    reference: Prints
-    given: Prints
-    threshold: float
-    fewest: int
-    teams: dict[str, Prints] = field(default_factory=dict)
+    def __init__(self, method: Method, reference: Iterable[str], given: Iterable[str]) -> None:
+        self.method, self.given = method, method.prints(given)
+        self.reference = self.own_prints(reference)
+        self.teams: dict[str, Prints] = {}
 
-    def add(self, team: str, prints: Prints) -> None:
-        self.teams[team] = np.setdiff1d(prints, self.given, assume_unique=True)
+    def own_prints(self, texts: Iterable[str]) -> Prints:
+        return np.setdiff1d(self.method.prints(texts), self.given, assume_unique=True)
+
+    def add(self, team: str, texts: Iterable[str]) -> None:
+        self.teams[team] = self.own_prints(texts)
 
     def share(self, one: Prints, other: Prints) -> float:
         """Of the shorter, so that padding a copy does not hide it."""
         shorter = min(len(one), len(other))
-        if shorter < self.fewest:
+        if shorter < self.method.fewest:
             return 0
         return len(np.intersect1d(one, other, assume_unique=True)) / shorter
 
     def matches(self, name: str) -> Iterator[Match]:
-        teams = sorted(team for team, prints in self.teams.items() if len(prints) >= self.fewest)
+        _, threshold, fewest = self.method
+        teams = sorted(team for team, prints in self.teams.items() if len(prints) >= fewest)
         prints = [self.teams[team] for team in teams]
-        reference = np.setdiff1d(self.reference, self.given, assume_unique=True)
         for index, candidates in enumerate(_candidates(prints)):
-            if (share := self.share(prints[index], reference)) >= self.threshold:
+            if (share := self.share(prints[index], self.reference)) >= threshold:
                 yield Match(name, teams[index], None, share)
             shares = {other: self.share(prints[index], prints[other]) for other in candidates}
             for other in sorted(shares, key=lambda other: -shares[other])[:CLOSEST]:
-                if shares[other] >= self.threshold:
+                if shares[other] >= threshold:
                     first, second = sorted([teams[index], teams[other]])
                     yield Match(name, first, second, shares[other])
 
@@ -66,17 +76,15 @@ class Similarity:
 
     def add(self, team: str, lab: str, texts: Sequence[str]) -> None:
         if lab not in self._exercises:
-            reference = code_prints(reference_cells(lab).values())
-            given = code_prints(starter_cells(lab).values())
-            self._exercises[lab] = _Exercise(reference, given, CODE_THRESHOLD, FEWEST_IN_CODE)
-        self._exercises[lab].add(team, code_prints(texts))
+            cells = reference_cells(lab).values(), starter_cells(lab).values()
+            is_short = len(_Exercise(CODE, *cells).reference) < SHORT_LAB
+            self._exercises[lab] = _Exercise(SHORT_CODE if is_short else CODE, *cells)
+        self._exercises[lab].add(team, texts)
 
     def add_answer(self, team: str, number: str, text: str, model: str) -> None:
         if number not in self._exercises:
-            self._exercises[number] = _Exercise(
-                prose_prints(model), prose_prints(""), PROSE_THRESHOLD, FEWEST_IN_PROSE
-            )
-        self._exercises[number].add(team, prose_prints(text))
+            self._exercises[number] = _Exercise(PROSE, [model], [])
+        self._exercises[number].add(team, [text])
 
     def matches(self) -> list[Match]:
         """The most alike first, and each pair of teams once."""
