@@ -3,27 +3,36 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
 from gpulab.builder.starter import packaged_course
-from gpulab.cells.notebook_files import Notebook, parse_notebook, read_notebook
+from gpulab.cells.notebook_files import Cell, Notebook, parse_notebook, read_notebook
 from gpulab.coursework.answers import answer_cells, answer_number, answers_in, edges
 from gpulab.errors import BadFileError
+from gpulab.handout import manifest
 
 UNNUMBERED = "**Answer"  # boxed like the others, though no marker will be shown it
 
 
-def lesson_edges() -> frozenset[str]:
-    """From the package's copy of the book: in the reader's, their prose looks like the lesson's."""
-    found: set[str] = set()
+def lesson_edges(root: Path) -> frozenset[str]:
+    """From the book as it was given out: in the reader's, their prose looks like the lesson's."""
+    prose = (cell for cell in _given_cells(root) if not cell.is_code and not answer_number(cell))
+    return frozenset(edge for cell in prose for edge in edges(cell))
+
+
+def _given_cells(root: Path) -> list[Cell]:
+    with suppress(BadFileError, OSError):
+        handed_out = manifest.parse_manifest((root / manifest.FILE).read_bytes(), manifest.FILE)
+        return [cell for each in handed_out.notebooks.values() for one in each for cell in one]
+    cells: list[Cell] = []
     with suppress(BadFileError):
         for path in packaged_course().glob("book/[!.]*.ipynb"):
             with suppress(BadFileError):
-                prose = (cell for cell in read_notebook(path).cells if not cell.is_code)
-                found.update(*(edges(cell) for cell in prose if not answer_number(cell)))
-    return frozenset(found)
+                cells += read_notebook(path).cells
+    return cells
 
 
 def box_answers(notebook: NotebookNode, lessons: Collection[str]) -> None:

@@ -24,7 +24,7 @@ HIDING_TAGS = {"remove-cell", "remove-output", "hide-cell", "hide-output"}
 def stage(book: Book, folder: Path) -> dict[Page, Banner]:
     """Write a copy of `book` into `folder`, and return the banners that its pages will carry."""
     _copy_surroundings(book, folder)
-    pages, lessons = prepare(book), lesson_edges()
+    pages, lessons = prepare(book), lesson_edges(book.root)
     for page, prepared in pages.items():
         notebook = prepared.notebook
         for cell in code_cells(notebook):

@@ -24,6 +24,7 @@ from gpulab.cells.sync import reference_cells
 from gpulab.cells.syntax import module_cell
 from gpulab.coursework.answers import UNANSWERED
 from gpulab.coursework.team import BLANK
+from gpulab.handout.manifest import Handout, Manifest
 from gpulab.measure.evidence import Evidence, code_digest
 from gpulab.network.architecture import FALL_2019
 
@@ -204,6 +205,17 @@ def test_a_lesson_after_an_answer_stays_out_of_its_box(course):
     course.write(CHAPTER, [*NAIVE, *QUESTIONS, f"md:{prose}"])
     assert staged(course, CHAPTER)[-1].source == prose
     assert row()["Questions"].startswith("1 of 2")
+
+
+def test_in_a_handout_the_lessons_are_those_that_were_handed_out(course):
+    own_lesson = "The instructor's own paragraph."
+    course.write(CHAPTER, [*NAIVE, *QUESTIONS, f"md:{own_lesson}"])
+    handout = Handout(("1",), {f"book/{CHAPTER}.ipynb": course.source(CHAPTER).read_bytes()})
+    (course.root / "handout.json").write_text(Manifest().after(handout).dumps())
+    assert row()["Questions"].startswith("1 of 2")
+    course.write(CHAPTER, [*NAIVE, *QUESTIONS, "md:In the next cell.", f"md:{own_lesson}"])
+    assert row()["Questions"].startswith("2 of 2")
+    assert staged(course, CHAPTER)[-1].source == own_lesson
 
 
 @pytest.mark.parametrize(

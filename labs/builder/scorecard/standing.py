@@ -67,7 +67,7 @@ def standing_of(book: Book, pages: Mapping[Page, Prepared]) -> Standing:
         course, has_points = _course_of(notebooks), False
         complaints.append(f"Milestones and points are unknown. {error}")
     rubric = rubric_of(_found_in(notebooks, course), notebooks)
-    answers = answers_in(notebooks, lesson_edges())
+    answers = answers_in(notebooks, lesson_edges(book.root))
     by_name = {page.name: page for page in book.chapters}
     asked = {
         q.number: Question(q.number, by_name.get(q.chapter), len(answers.get(q.number, ())))
