@@ -14,14 +14,19 @@ from nbformat import v4
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from gpulab.handout.assembly import assemble
+from gpulab.handout.delivery import manifest_of
+from gpulab.handout.manifest import Manifest
+
 CHECKOUT = Path(__file__).parents[1]
 FOLDERS = {
     "labs": "gpulab",
     "kernels": "gpulab/kernels",
     "data": "gpulab/data",
     "book": "gpulab/course/book",
+    "docs": "gpulab/course/docs",
 }
-FILES = ["pyproject.toml", "setup.py", "MANIFEST.in", "LICENSE", "_config.yml", "_toc.yml"]
+FILES = ["*.toml", "*.yml", "*.txt", "setup.py", "MANIFEST.in", "Makefile", "LICENSE", "README.md"]
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
 
@@ -32,7 +37,7 @@ def source(tmp_path_factory):
     for name in FOLDERS:
         unwanted = shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(CHECKOUT / name, folder / name, ignore=unwanted)
-    for path in (*(CHECKOUT / name for name in FILES), *CHECKOUT.glob("README.md")):
+    for path in (path for pattern in FILES for path in CHECKOUT.glob(pattern)):
         shutil.copy(path, folder)
     cells = [v4.new_markdown_cell("# Front"), v4.new_code_cell("import gpulab; gpulab.__file__")]
     nbformat.write(v4.new_notebook(cells=cells), folder / "book" / "index.ipynb")
@@ -69,6 +74,18 @@ def test_the_wheel_builds_a_report_in_an_empty_folder(installed, tmp_path):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert str(installed) in (tmp_path / "_build/html/book/index.html").read_text()
+    assert (tmp_path / "course.toml").read_bytes() == (CHECKOUT / "course.toml").read_bytes()
+
+
+def test_the_wheel_makes_the_same_handout_as_the_checkout(installed, tmp_path):
+    shutil.copytree(CHECKOUT / "book", tmp_path / "book")
+    for name in ("_config.yml", "_toc.yml", "course.toml"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    command = [sys.executable, "-m", "gpulab", "handout", "out", "--milestone", "1"]
+    settings = {**os.environ, "PYTHONPATH": str(installed)}
+    subprocess.run(command, cwd=tmp_path, env=settings, check=True)
+    wanted = Manifest().after(assemble(CHECKOUT, CHECKOUT / "course.toml", "1"))
+    assert manifest_of(tmp_path / "out") == wanted
 
 
 def test_every_dependency_has_a_pin_that_satisfies_it():

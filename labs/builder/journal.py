@@ -14,7 +14,7 @@ from gpulab.measure.evidence import Evidence
 class Figure:
     title: str
     gpu: bool
-    status: Literal["measured", "stored", "emulated", "refused", "unmeasured"]
+    status: Literal["measured", "stored", "emulated", "refused", "unmeasured", "not done"]
     passed: bool | None
     file: Path | None
     evidence: Evidence | None = None
@@ -49,4 +49,4 @@ def tally(figures: Sequence[Figure]) -> str:
     return (
         f"{count['measured']} measured, {count['stored']} from a store, "
         f"{count['unmeasured']} not measured"
-    ) + "".join(f", {count[s]} {s}" for s in ("emulated", "refused") if count[s])
+    ) + "".join(f", {count[s]} {s}" for s in ("emulated", "refused", "not done") if count[s])

@@ -25,7 +25,7 @@ def as_it_stands(given: SolutionLike) -> Solution:
 
 
 def not_done(solution: Solution) -> Solution:
-    return replace(solution, forward=None, missing=NOT_DONE, not_done=True)
+    return replace(solution, forward=None, name=None, missing=NOT_DONE, not_done=True)
 
 
 def calls_a_starter(solution: Solution) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from gpulab import units
 from gpulab.display import palette
 from gpulab.display.blocks import Block, Folded, Plot, Table, Text
-from gpulab.display.result import Tabular, failure, footnotes, why_not
+from gpulab.display.result import Tabular, footnotes, why_not
 from gpulab.measure import sweeping, timing
 from gpulab.measure.outcome import Outcome
 
@@ -41,8 +41,8 @@ class Sweep(Tabular):
         ]
 
     def _blocks(self) -> list[Block]:
-        if self._points[0].request.subject.solution.missing:
-            return failure(self._points[0])
+        if missing := self._points[0].request.subject.solution.missing:
+            return [Text(f"{self._title}. {missing}", "note")]
         heading = f"{self._title}: a sweep of {units.count(len(self._points), 'point')}"
         blocks: list[Block] = []
         if self._winners:

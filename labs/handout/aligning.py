@@ -10,6 +10,7 @@ from gpulab.coursework.answers import ANSWER, QUESTION, answer_number
 from gpulab.coursework.team import is_team_cell
 
 ALIKE = 0.45  # the share of their words and signs that a cell and its edited self have in common
+COMMENT = re.compile(r"(?<=\S) +#.*")  # after code, where it may be most of a short cell
 WORD = re.compile(r"\w+|\S")
 
 
@@ -59,8 +60,8 @@ def _key(cell: Cell) -> tuple[bool, str]:
 def _likeness(one: Cell, other: Cell) -> float:
     if one.is_code != other.is_code or role(one) or role(other):
         return 0.0
-    words = WORD.findall(one.text), WORD.findall(other.text)
-    return SequenceMatcher(None, *words, autojunk=False).ratio()
+    words = (WORD.findall(COMMENT.sub("", c.text) if c.is_code else c.text) for c in (one, other))
+    return SequenceMatcher(None, next(words), next(words), autojunk=False).ratio()
 
 
 def new_numbers(old: Sequence[Cell], new: Sequence[Cell]) -> dict[str, str]:

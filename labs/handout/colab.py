@@ -84,6 +84,6 @@ def _version(name: str) -> str | None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["build"]:
+    if sys.argv[1:2] in (["build"], ["submit"]):
         _install_what_is_missing(Path(__file__).parents[2], rendering=True)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "gpulab", *sys.argv[1:]])

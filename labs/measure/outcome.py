@@ -50,10 +50,11 @@ def write_journal(outcome: Outcome) -> None:
     from gpulab.measure.evidence import evidence_of  # it needs this module
 
     evidence = evidence_of(outcome)
+    origin = "stored" if outcome.origin == "shipped" else outcome.origin
     entry = {
         "title": outcome.request.title,
         "gpu": outcome.request.subject.on_gpu and not outcome.request.emulated,
-        "status": "stored" if outcome.origin == "shipped" else outcome.origin,
+        "status": "not done" if outcome.request.subject.solution.not_done else origin,
         "passed": None if outcome.origin == "unmeasured" else outcome.passed,
         "file": outcome.file and str(outcome.file),
         "evidence": evidence and asdict(evidence),

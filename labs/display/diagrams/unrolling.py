@@ -19,7 +19,7 @@ def unrolled_matrix() -> Figure:
     x = np.arange(1, C * H * H + 1).reshape(C, H, H)
     k = np.array([[1, 0, 0, 1, 0, 1, 1, 0], [0, 2, 0, 0, 1, 0, 0, 0]])
     windows = sliding_window_view(x, (K, K), axis=(1, 2))  # c, h, w, p, q
-    unrolled = windows.transpose(0, 3, 4, 1, 2).reshape(C * K * K, -1)
+    unrolled = np.column_stack([windows[:, h, w].ravel() for h in (0, 1) for w in (0, 1)])
     y = k @ unrolled
     (M, L), N = k.shape, y.shape[1]
     m, n = 0, 1  # the output that is picked out
