@@ -1,10 +1,11 @@
 """The `gpulab` command. Each module here adds its commands with `register`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
-from gpulab.cli import book, doctor, measuring, references, submit, train
+from gpulab.cli import book, doctor, grade, handout, measuring, references, submit, train
 from gpulab.errors import GpulabError, SolutionError
 
 FINDINGS, MISUSE, INTERRUPTED = 1, 2, 130
@@ -15,9 +16,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="gpulab", description="Check, time and profile GPU kernels, and build the report."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (book, submit, measuring, doctor, references, train):
+    for module in (book, submit, grade, measuring, doctor, handout, references, train):
         module.register(commands)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's alphabet
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(options.handler(options))
     except (GpulabError, OSError) as error:

@@ -29,6 +29,7 @@ def _doctor(options: argparse.Namespace) -> int:
         **{name: partial(_in_worker, name) for name in IN_WORKER},
         "Book": partial(_installed, "jupyter_book", "make install"),
         "JupyterLab": partial(_installed, "jupyterlab", "make lab"),
+        "Sandbox": _sandbox,
         "Data": _data,
         "Store": _stores,
     }
@@ -59,6 +60,14 @@ def _installed(module: str, fix: str) -> str:
     if importlib.util.find_spec(module) is None:
         raise UnavailableError(f"{module} is not installed. Run `{fix}`.")
     return "installed"
+
+
+def _sandbox() -> str:
+    from gpulab.grading import sandbox
+
+    if obstacle := sandbox.obstacle():
+        raise UnavailableError(f"Only `gpulab grade` uses it, and {obstacle}")
+    return "bubblewrap confines the submissions that `gpulab grade` runs"
 
 
 def _data() -> str:

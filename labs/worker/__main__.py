@@ -1,4 +1,4 @@
-"""`python -m gpulab.worker FD PARENT` answers requests from standard input on descriptor FD."""
+"""`python -m gpulab.worker FD PARENT [confined]` answers requests from standard input on FD."""
 
 import contextlib
 import ctypes
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gpulab.errors import BadFileError, SolutionError, UnavailableError
-from gpulab.worker import channel
+from gpulab.worker import channel, confined
 from gpulab.worker.versions import software
 
 
@@ -51,6 +51,8 @@ def die_with(parent: int) -> None:
 
 def main() -> None:
     channel.connect(os.fdopen(int(sys.argv[1]), "w"))
+    if "confined" in sys.argv[3:]:
+        confined.restrict()
     threading.Thread(target=die_with, args=(int(sys.argv[2]),), daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # core files fill a student's disk quota
     with contextlib.suppress(OSError):

@@ -91,18 +91,30 @@ class Worker:
         limits["OMP_NUM_THREADS"] = cpu.cores()
         try:
             self._process = subprocess.Popen(
-                # -P: a student's numpy.py in the working folder must not shadow the real one.
-                [sys.executable, "-P", "-m", "gpulab.worker", str(theirs), str(os.getpid())],
+                self._command(theirs),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[theirs],
                 start_new_session=True,
-                env=os.environ | {name: str(limit) for name, limit in limits.items()},
+                env=self._environment() | {name: str(limit) for name, limit in limits.items()},
             )
         finally:
             os.close(theirs)
         return self._process
+
+    def _command(self, replies: int) -> list[str]:
+        # -P: a student's numpy.py in the working folder must not shadow the real one.
+        return [sys.executable, "-P", "-m", "gpulab.worker", str(replies), str(os.getpid())]
+
+    def _environment(self) -> dict[str, str]:
+        return dict(os.environ)
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> Callable[[], str | None]:
+        """A function that says which limit the process has passed, if any."""
+        ceiling = _resident(process) + int(0.9 * cpu.free_memory())
+        cause = f"it used more than the {units.size(ceiling)} of free memory"
+        return lambda: cause if _resident(process) > ceiling else None
 
     def _exchange(self, request: dict[str, Any], progress: Progress) -> Reply:
         process = self._started()
@@ -113,7 +125,7 @@ class Worker:
             process.stdin.flush()
         stage: dict[str, Any] = {"stage": "starting", "limit": SET_UP_LIMIT, "theirs": False}
         since = watched = time.monotonic()
-        ceiling = _resident(process) + int(0.9 * cpu.free_memory())
+        excess = self._watch(process)
         pending, headline, patience = b"", None, settings.patience()
         with selectors.DefaultSelector() as selector:
             selector.register(self._replies, selectors.EVENT_READ)
@@ -123,7 +135,7 @@ class Worker:
                 self._printed += ready.get(process.stdout.fileno(), b"")
                 self._printed = self._printed[: KEPT_OUTPUT + 1]
                 if ready.get(self._replies) == b"":
-                    return self._lost(stage, "crash", _cause_of_death(process))
+                    return self._lost(stage, "crash", cause_of_death(process))
                 *lines, pending = (pending + ready.get(self._replies, b"")).split(b"\n")
                 for message in map(json.loads, lines):
                     if "stage" not in message:
@@ -135,8 +147,7 @@ class Worker:
                     return self._lost(stage, "timeout", _overran(stage["limit"] * patience))
                 if time.monotonic() - watched > POLL:
                     watched = time.monotonic()
-                    if _resident(process) > ceiling:
-                        cause = f"it used more than the {units.size(ceiling)} of free memory"
+                    if cause := excess():
                         return self._lost(stage, "crash", cause)
 
     def _lost(self, stage: dict[str, Any], kind: Any, cause: str) -> Reply:
@@ -166,14 +177,15 @@ def _overran(limit: float) -> str:
     )
 
 
-def _cause_of_death(process: subprocess.Popen[bytes]) -> str:
+def cause_of_death(process: subprocess.Popen[bytes]) -> str:
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(5)
     status = process.returncode
     if status is None or status >= 0:
         return f"it ended the process, with status {status}"
-    number = signal.Signals(-status)
-    return f"{number.name}, {SIGNAL_CAUSES.get(number, 'a signal ended the process')}"
+    for number in (number for number in signal.Signals if number == -status):
+        return f"{number.name}, {SIGNAL_CAUSES.get(number, 'a signal ended the process')}"
+    return f"signal {-status} ended the process"
 
 
 def _resident(process: subprocess.Popen[bytes]) -> int:

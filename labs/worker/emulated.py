@@ -1,16 +1,9 @@
-"""Running plans on the emulator. It is a process of its own, which shares only their arrays."""
+"""Running plans on the emulator. It is a process of its own, which gets only their arrays."""
 
-import contextlib
-import ctypes
-import mmap
-import os
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
-
-import numpy as np
 
 from gpulab import units
 from gpulab.emulator import building, compiler, faults, support
@@ -19,23 +12,16 @@ from gpulab.emulator.script import Entry, Limits, Memory, Mode, Script
 from gpulab.errors import SolutionError
 from gpulab.machine import cpu
 from gpulab.machine.gpu import Device
-from gpulab.plan import model
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend, CpuBackend
+from gpulab.worker.mirror import Mirror, layout
 from gpulab.worker.program import Unit, units_of
-from gpulab.worker.regions import HostRegion, Region
 from gpulab.worker.runners import Runner
 from gpulab.worker.task import Case, Task
 from gpulab.worker.workspace import GUARD, Workspace
 
 # Seconds of CPU time: for one block; and for a case, plus its operations at a very low rate.
 BLOCK_LIMIT, GRACE, SLOWEST_FLOPS = 6, 12, 4e6
-PAGES = 2**16  # a multiple of every system's page size
-
-_libc = ctypes.CDLL(None)
-_libc.mmap.restype = ctypes.c_void_p
-_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64]
-_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 
 
 class EmulatedTask(Task):
@@ -105,8 +91,13 @@ class EmulatedTask(Task):
     def prepared(self, case: Case) -> Iterator[tuple[Workspace, list[Runner]]]:
         channel.preparing(f"preparing {case.label}")
         legend = self.legend(case)
-        with SharedFile() as file, Workspace(case.program.plan.buffers, file.allocate) as workspace:
-            yield workspace, [EmulatedRunner(case, legend, file)]
+        size, free = layout(case.program.plan.buffers)[-1], cpu.free_memory()
+        if size > free / 4:  # they are held twice, and other cases run beside this one
+            raise support.NeedsGpuError(
+                f"{units.size(size)} of arrays on a computer with {units.size(free)} free"
+            )
+        with self.workspace(case) as workspace, Mirror(workspace) as mirror:
+            yield workspace, [EmulatedRunner(case, legend, mirror)]
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -115,48 +106,15 @@ class EmulatedTask(Task):
 
 
 class EmulatedRunner(Runner):
-    def __init__(self, case: Case, legend: Legend, file: "SharedFile") -> None:
+    def __init__(self, case: Case, legend: Legend, mirror: Mirror) -> None:
         self.name, self.legend = f"{case.program.names()} on the emulator", legend
-        self._case, self._memory = case, Memory(file.descriptor, file.starts, GUARD)
+        self._case, self._mirror = case, mirror
         self.entries: list[Entry] = []
 
     def run(self) -> None:
-        self.entries = self.legend.script.run(self._memory)
+        mirror = self._mirror
+        mirror.send()
+        self.entries = self.legend.script.run(Memory(mirror.descriptor, mirror.starts, GUARD))
         if found := faults.findings(self.entries, self.legend, self._case.problem.describe()):
             raise SolutionError(*found)
-
-
-class SharedFile(contextlib.ExitStack):
-    """One file for all of a plan's buffers, since there may be more of them than descriptors."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        if hasattr(os, "memfd_create"):
-            self.descriptor = os.memfd_create("gpulab")
-            self.callback(os.close, self.descriptor)
-        else:
-            self.descriptor = self.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115
-        self.starts: list[int] = []
-        self._size = 0
-
-    def allocate(self, memory: model.Memory, nbytes: int) -> "Mapping":
-        start, self._size = self._size, self._size + -(-nbytes // PAGES) * PAGES
-        if self._size > (free := cpu.free_memory()) / 2:
-            raise support.NeedsGpuError(
-                f"{units.size(self._size)} of arrays on a computer with {units.size(free)} free"
-            )
-        os.ftruncate(self.descriptor, self._size)
-        self.starts.append(start)
-        return Mapping(self.descriptor, start, nbytes)
-
-
-class Mapping:
-    def __init__(self, descriptor: int, start: int, nbytes: int) -> None:
-        access = mmap.PROT_READ | mmap.PROT_WRITE
-        address = _libc.mmap(None, nbytes, access, mmap.MAP_SHARED, descriptor, start)
-        if address == np.iinfo(np.uintp).max:
-            raise MemoryError
-        self.region: Region = HostRegion(address, nbytes)
-
-    def free(self) -> None:
-        _libc.munmap(self.region.address, self.region.nbytes)
+        mirror.receive()

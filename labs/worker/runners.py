@@ -43,8 +43,8 @@ class PlanRunner(Runner):
 class PythonRunner(Runner):
     name = "forward"
 
-    def __init__(self, pickled: str, workspace: Workspace) -> None:
-        self._function = _unpickled(pickled)
+    def __init__(self, function: Callable[..., Any], workspace: Workspace) -> None:
+        self._function = function
         self._arrays = [workspace.array(index) for index in range(len(workspace.buffers))]
 
     def run(self) -> None:
@@ -55,7 +55,7 @@ class PythonRunner(Runner):
             raise fault("crash", f"forward stopped with {what}") from None
 
 
-def _unpickled(pickled: str) -> Callable[..., Any]:
+def unpickled(pickled: str) -> Callable[..., Any]:
     try:
         function, lines = pickle.loads(base64.b64decode(pickled))
     except ImportError as error:

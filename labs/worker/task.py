@@ -1,20 +1,22 @@
 """A request, unpacked: the cases to run, and the means to run each of them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from gpulab.catalog.labs import problem_from_json
 from gpulab.catalog.problem import Problem
+from gpulab.cells.notebooks import LabCells
 from gpulab.errors import Finding, SolutionError
 from gpulab.machine.gpu import MAX_GRID, Device
 from gpulab.plan.model import Launch, Plan
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend, CpuBackend
+from gpulab.worker.mirror import Mirror
 from gpulab.worker.program import Program, bind, compile_plans
-from gpulab.worker.runners import PlanRunner, PythonRunner, Runner
+from gpulab.worker.runners import PlanRunner, PythonRunner, Runner, unpickled
 from gpulab.worker.workspace import Workspace
 
 # One run of a solution may take this many seconds, plus its work at these very low rates.
@@ -40,6 +42,7 @@ class Case:
 class Task:
     def __init__(self, request: dict[str, Any], result: dict[str, Any]) -> None:
         self._request = request
+        self.untrusted = bool(request.get("untrusted"))  # a submission, as against one's own code
         self.device = Device(**request["device"]) if request["device"] else None
         on_gpu = self.device is not None
         channel.preparing("reading the plans")
@@ -70,12 +73,21 @@ class Task:
         channel.preparing(f"preparing {case.label}")
         if not case.program.arguments:
             self.bind(case)
-        with Workspace(case.program.plan.buffers, self.backend.allocate) as workspace:
-            yield workspace, self._runners(case, workspace)
+        with self.workspace(case) as workspace, ExitStack() as held:
+            yield workspace, self._runners(case, workspace, held)
 
-    def _runners(self, case: Case, workspace: Workspace) -> list[Runner]:
+    def workspace(self, case: Case) -> Workspace:
+        seed = self._request.get("seed") and f"{self._request['seed']} {case.label}"
+        return Workspace(case.program.plan.buffers, self.backend.allocate, seed)
+
+    def _runners(self, case: Case, workspace: Workspace, held: ExitStack) -> list[Runner]:
+        if self.untrusted and self.device is None:
+            from gpulab.worker.apart import ApartRunner
+
+            cells = self._request.get("cells") and LabCells.from_json(self._request["cells"])
+            return [ApartRunner(case.program, cells, held.enter_context(Mirror(workspace)))]
         if "python" in self._request:
-            return [PythonRunner(self._request["python"], workspace)]
+            return [PythonRunner(unpickled(self._request["python"]), workspace)]
         if self._request.get("peer") == "torch-conv":
             from gpulab.worker.cpu_peer import torch_runners
 

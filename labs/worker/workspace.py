@@ -1,7 +1,7 @@
 """A plan's buffers, allocated, with a guard band on either side of each."""
 
 import math
-import secrets
+import random
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self
 
@@ -27,6 +27,11 @@ def poison_word(buffer: Buffer, guard_of: int | None = None) -> int:
     return high << 16 | 0x7C01 + tag  # both halves are also NaN in half precision
 
 
+def span_of(buffer: Buffer) -> int:
+    """Its bytes, in whole words, with both guard bands."""
+    return math.ceil(buffer.nbytes / 4) * 4 + 2 * GUARD
+
+
 class Allocation(Protocol):
     region: Region
 
@@ -37,8 +42,11 @@ Allocator = Callable[[Memory, int], Allocation]  # raises MemoryError
 
 
 class Workspace:
-    def __init__(self, buffers: Sequence[Buffer], allocate: Allocator) -> None:
+    def __init__(
+        self, buffers: Sequence[Buffer], allocate: Allocator, seed: str | None = None
+    ) -> None:
         self.buffers = buffers
+        self.chance = random.Random(seed)  # of the inputs, and of where an output is sampled
         self.regions: list[Region] = []
         self.guards: list[tuple[Region, Region]] = []
         self._allocations: list[Allocation] = []
@@ -47,9 +55,9 @@ class Workspace:
             self._add(buffer, allocate)
 
     def _add(self, buffer: Buffer, allocate: Allocator) -> None:
-        padded = math.ceil(buffer.nbytes / 4) * 4
+        padded = span_of(buffer) - 2 * GUARD
         try:
-            self._allocations.append(allocate(buffer.memory, padded + 2 * GUARD))
+            self._allocations.append(allocate(buffer.memory, span_of(buffer)))
         except MemoryError as error:
             self.free()
             what = f"Out of memory: no room for {buffer.name}, {units.size(buffer.nbytes)}. {error}"
@@ -59,6 +67,11 @@ class Workspace:
         whole = self._allocations[-1].region
         self.regions.append(whole.part(GUARD, padded))
         self.guards.append((whole.part(0, GUARD), whole.part(GUARD + padded, GUARD)))
+
+    @property
+    def spans(self) -> list[Region]:
+        """Each buffer with its guard bands."""
+        return [allocation.region for allocation in self._allocations]
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +94,7 @@ class Workspace:
         for buffer, region in zip(self.buffers, self.regions, strict=True):
             if buffer.role == "input":
                 draw = region.refresh if self._random else region.randomise
-                draw(buffer.dtype, secrets.randbits(63))
+                draw(buffer.dtype, self.chance.getrandbits(63))
         self._random = True
 
     def poison(self, spared: str | None = None) -> None:

@@ -13,7 +13,8 @@ from gpulab.machine.gpu import GENERIC
 from gpulab.measure import session
 from gpulab.plan.model import Buffer
 from gpulab.plan.tracing import trace
-from gpulab.worker.emulated import SharedFile
+from gpulab.worker.backend import CpuBackend
+from gpulab.worker.mirror import Mirror
 from gpulab.worker.program import Program, bind, compile_plans, units_of
 from gpulab.worker.workspace import GUARD, Workspace
 
@@ -89,10 +90,15 @@ class Run:
         program = Program(self.plan, [build.compiled() for build in builds])
         bind(program, GENERIC, None)
         script = Script(self.plan, builds, program.arguments, mode, Limits(block_limit, 60))
-        with SharedFile() as file:
-            entries = self._with_arrays(
-                file.allocate, np, lambda _: script.run(Memory(file.descriptor, file.starts, GUARD))
-            )
+
+        def replay(workspace):
+            with Mirror(workspace) as mirror:
+                mirror.send()
+                entries = script.run(Memory(mirror.descriptor, mirror.starts, GUARD))
+                mirror.receive()
+            return entries
+
+        entries = self._with_arrays(CpuBackend().allocate, np, replay)
         legend = Legend(script, program.modules)
         self.printed, self.counts = script.printed, counts.by_kernel(entries, legend)
         self.findings = faults.findings(entries, legend, "a test")

@@ -34,7 +34,8 @@ class Verdict:
 
 
 def run(request: dict[str, Any], result: dict[str, Any]) -> None:
-    task = EmulatedTask(request, result, "counting" if request["counting"] else "checking")
+    mode = request.get("mode", "counting" if request["counting"] else "checking")
+    task = EmulatedTask(request, result, mode)
     task.bind(task.cases[0])  # a wrong argument is worth more than "needs a GPU"
     task.build(task.cases)
     result.update(cases=[], sources=[], kernels=[])

@@ -27,14 +27,15 @@ def _evaluate(task: Task, case: Case, repeats: list[int], result: dict[str, Any]
     with task.prepared(case) as (workspace, runners):
         trials = [Trial(case, workspace, runner, task.backend, result) for runner in runners]
         if not case.timed:
-            return {**row, "error": max(trial.run_and_verify()[1] for trial in trials)}
-        timings = [_time(trial, *repeats) for trial in trials]
+            runs = trials * (1 + task.untrusted)  # a second run shows an output that was kept
+            return {**row, "error": max(trial.run_and_verify()[1] for trial in runs)}
+        timings = [_time(trial, *repeats, verify_each=task.untrusted) for trial in trials]
     best = min(timings, key=lambda timing: statistics.median(timing["seconds"]))
     work = {"bytes": problem.bytes, "flops": problem.flops, "steps": len(case.program.plan.steps)}
     return row | work | best
 
 
-def _time(trial: Trial, fewest: int, most: int) -> dict[str, Any]:
+def _time(trial: Trial, fewest: int, most: int, *, verify_each: bool) -> dict[str, Any]:
     trial.workspace.new_inputs()
     warm_up = trial.run(note=" (warming up)")
     if trial.runner.setting:  # a library's first call is its search for an algorithm
@@ -42,7 +43,11 @@ def _time(trial: Trial, fewest: int, most: int) -> dict[str, Any]:
     repeats = max(fewest, min(most, math.ceil(TIME_PER_CASE / warm_up)))
     seconds = []
     for repeat in range(1, repeats):
-        trial.workspace.new_inputs()
-        seconds.append(trial.run(note=f" ({repeat} of {repeats})"))
+        note = f" ({repeat} of {repeats})"
+        if verify_each:  # or a kernel that counts its calls could work only in the last
+            seconds.append(trial.run_and_verify(note)[0])
+        else:
+            trial.workspace.new_inputs()
+            seconds.append(trial.run(note=note))
     last, error = trial.run_and_verify(note=f" ({repeats} of {repeats})")
     return {"seconds": [*seconds, last], "error": error, "setting": trial.runner.setting}

@@ -81,7 +81,7 @@ def _spans(workspace: Workspace) -> list[range]:
     if rows * row_size <= IN_FULL:
         return [range(rows)]
     assert output.dtype == "float32", "the scan reads 32-bit words"
-    picked = [0, rows - 1, *np.random.default_rng().integers(rows, size=SAMPLES).tolist()]
+    picked = [0, rows - 1, *workspace.chance.choices(range(rows), k=SAMPLES)]
     suspects = workspace.regions[0].find(EXPONENT, EXPONENT, equal=True)
     if suspects.total:
         picked += [suspects.first // row_size, suspects.last // row_size]

@@ -1,0 +1,125 @@
+"""Turning the class's work into jobs, and running those that have no verdict yet."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gpulab import project, units
+from gpulab.catalog.labs import LABS
+from gpulab.cells import starters
+from gpulab.cells.notebooks import LabCells
+from gpulab.cells.solution import references
+from gpulab.cells.sync import reference_cells
+from gpulab.coursework.course_file import GPU_CONVOLUTIONS
+from gpulab.coursework.rubric import LabItem, Rubric
+from gpulab.errors import Finding, UnavailableError
+from gpulab.grading import sandbox
+from gpulab.grading.job import Job, Verdict
+from gpulab.grading.judging import judge, own_gpu, ungraded
+from gpulab.grading.ledger import Ledger
+from gpulab.grading.teams import Entrant
+from gpulab.grading.work import Work
+from gpulab.machine import cpu
+from gpulab.machine.gpu import GENERIC
+from gpulab.measure.cluster import completed
+from gpulab.store.folder import Store
+
+CALLS_ANOTHER_LAB = re.compile(r"""\bsolution\(\s*(?:lab\s*=\s*)?["']([\w-]+)""")
+NOT_FOUND = "No notebook has this lab's cells. The first line of each must name the lab."
+CORES_FOR_EACH_GPU_JOB = 4  # so that the emulator leaves a core to whoever is timing
+
+
+class Examiner:
+    def __init__(self, rubric: Rubric, ledger: Ledger, private: Sequence[Path]) -> None:
+        self._rubric, self._ledger, self._private = rubric, ledger, tuple(private)
+        recorded = Store(project.data_folder() / "measurements").devices()
+        self._stand_in = next(iter(recorded), GENERIC)  # as on a student's laptop
+        self._references = {item.name: _reference(item) for item in rubric.labs}
+        course = rubric.course
+        rewarded = (course.through(m.name).labs for m in course.milestones if m.speed)
+        self._timed = {lab for labs in rewarded for lab in labs if lab in GPU_CONVOLUTIONS}
+
+    def verdicts(self, work: Work) -> dict[str, Verdict]:
+        never_run = Verdict("ungraded", detail="It has not been run.")
+        tasks = {item.name: self._task(item, work) for item in self._rubric.labs}
+        return {
+            lab: self._ledger.verdict(task.key) or never_run if isinstance(task, Job) else task
+            for lab, task in tasks.items()
+        }
+
+    def run(self, teams: Sequence[Entrant], scheduler: str | None, regrade: bool) -> None:
+        ((_, gpu),) = completed(own_gpu, [None], scheduler)
+        if isinstance(gpu, UnavailableError):
+            raise gpu
+        total = sum(1 for _ in self._missing(teams, bool(gpu), regrade))
+        where = f"on the {gpu.name}" if gpu else "with no GPU, so speed is not measured"
+        print(f"Running {units.count(total, 'lab')} {where}." if total else "No lab needs running.")
+        threads = cpu.cores() // (CORES_FOR_EACH_GPU_JOB if gpu else 1)
+        threads = max(1, min(threads, cpu.free_memory() // sandbox.MEMORY))
+        jobs = self._missing(teams, bool(gpu), regrade)
+        for number, (job, result) in enumerate(completed(judge, jobs, scheduler, threads), 1):
+            verdict = ungraded(result) if isinstance(result, UnavailableError) else result
+            if _supersedes(verdict, self._ledger.verdict(job.key)):
+                self._ledger.keep_verdict(job.key, verdict)
+            print(f"[{number}/{total}] {job.cells.lab}: {verdict.status}", flush=True)
+
+    def _missing(self, teams: Sequence[Entrant], gpu: bool, regrade: bool) -> Iterator[Job]:
+        seen = set()
+        for team in teams:
+            work = self._ledger.work(team.receipt)
+            for job in (self._task(item, work) for item in self._rubric.labs):
+                if isinstance(job, Job) and job.key not in seen:
+                    seen.add(job.key)
+                    if regrade or not _is_final(self._ledger.verdict(job.key), job, gpu):
+                        yield job
+
+    def _task(self, item: LabItem, work: Work) -> Job | Verdict:
+        """A verdict if there is nothing to run."""
+        lab, course = item.name, self._rubric.course
+        if lab in work.unclear:
+            return Verdict("failed", (Finding("compile", work.unclear[lab]),))
+        if lab not in work.labs or starters.is_untouched(lab, work.labs[lab]):
+            return Verdict("not done", notes=(NOT_FOUND,) * (lab not in work.labs))
+        called = [lab]
+        for caller in called:
+            named = CALLS_ANOTHER_LAB.findall("\n".join(work.labs[caller]))
+            called += sorted(set(named) & set(work.labs) - set(called))
+        # Under the book's name for the notebook, so that renaming it changes no message.
+        cells = [LabCells(name, f"{item.chapter}.ipynb", tuple(work.labs[name])) for name in called]
+        hidden = [h.problem for h in course.hidden if lab in (h.labs or [lab])]
+        return Job(
+            cells=cells[0],
+            companions=tuple(cells[1:]),
+            network=course.network,
+            hidden=tuple(hidden) if LABS[lab].takes_any_shape else (),
+            baseline=course.speed.baseline if lab in self._timed else None,
+            class_seed=self._ledger.seed,
+            reference=self._references[lab],
+            stand_in=self._stand_in,
+            private=self._private,
+        )
+
+
+def _reference(item: LabItem) -> LabCells | None:
+    if starters.in_handout() or item.name not in references():
+        return None
+    return LabCells(item.name, "the reference", tuple(reference_cells(item.name).values()))
+
+
+def _is_final(verdict: Verdict | None, job: Job, gpu: bool) -> bool:
+    """Whether this machine has nothing to add."""
+    if verdict is None or verdict.status == "ungraded":
+        return False
+    if not gpu or verdict.status == "failed" or verdict.ran_on == "cpu":
+        return True
+    return verdict.ran_on == "gpu" and (job.baseline is None or verdict.seconds is not None)
+
+
+def _supersedes(verdict: Verdict, earlier: Verdict | None) -> bool:
+    """A run on a lesser or a failing machine does not undo what a better one found."""
+    if earlier is None or earlier.status == "ungraded":
+        return True
+    if verdict.status != "passed":
+        return verdict.status == "failed"
+    lesser = (verdict.ran_on, earlier.ran_on) == ("emulator", "gpu")
+    return not lesser and (verdict.seconds is not None or earlier.seconds is None)
