@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 
 from gpulab.builder.starter import packaged_course
 from gpulab.cells.notebook_files import Cell, Notebook, parse_notebook, read_notebook
-from gpulab.coursework.answers import answer_cells, answer_number, answers_in, edges
+from gpulab.coursework.answers import UNANSWERED, answer_cells, answer_number, answers_in, edges
 from gpulab.errors import BadFileError
 from gpulab.handout import manifest
 
@@ -47,7 +47,8 @@ def box_answers(notebook: NotebookNode, lessons: Collection[str]) -> None:
         mark = "awaiting marking" if answered else "not answered"
         label = f'<p class="gpulab-mark {mark.replace(" ", "-")}">{mark}</p>'
         first.cell_type = "markdown"
-        first.source = _boxed("\n\n".join([label, *(c.source.strip() for c in [first, *rest])]))
+        text = "\n\n".join([label, *(cell.source.strip() for cell in [first, *rest])])
+        first.source = _boxed(text.replace(UNANSWERED, "") if answered else text)
         for cell in rest:
             cell.source = ""
     for cell in notebook.cells:

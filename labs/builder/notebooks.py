@@ -9,6 +9,7 @@ import nbformat
 from nbformat import NotebookNode, v4
 
 from gpulab.errors import BadFileError
+from gpulab.files import decode
 
 EXPECTS_ERROR = "raises-exception"
 SET_UP_OPENING = "# Set-up for Google Colab."  # of a handout's first cell
@@ -32,7 +33,7 @@ def new_notebook(cells: list[NotebookNode]) -> NotebookNode:
 def read_source(path: Path) -> NotebookNode:
     """The notebook's cells alone: outputs and settings saved by an editor are left behind."""
     try:
-        saved = nbformat.convert(nbformat.reader.reads(path.read_text(encoding="utf-8-sig")), 4)
+        saved = nbformat.convert(nbformat.reader.reads(decode(path.read_bytes(), path.name)), 4)
         return new_notebook([_bare_cell(cell) for cell in saved.cells])
     except OSError as error:
         raise BadFileError(

@@ -168,7 +168,7 @@ def test_an_untouched_lab_is_not_done_and_the_course_is_laid_out(course):
         "Correctness": "Not done",
         "Speed": "Not measured",
         "Questions": "1 of 2 awaiting marking",
-        "Next": "Write its lab cells, and save.",
+        "Next": "Write the lab cells, and save.",
         "link": "02-naive.ipynb",
     }
     assert (row(index=1)["Questions"], row(index=1)["Next"]) == ("0 of 1", "Answer S.1.")
@@ -196,6 +196,7 @@ def test_each_rendering_counts_the_answers_afresh_and_boxes_their_continuations(
     assert (after["Questions"], after["Next"]) == ("2 of 2 awaiting marking", "Ready to submit.")
     box, taken, heading = (cell.source for cell in staged(course, CHAPTER)[-3:])
     assert ">awaiting marking<" in box and "In the next cell.\n:::" in box
+    assert UNANSWERED not in box
     assert (taken, heading) == ("", "## Remember")
 
 
@@ -236,6 +237,16 @@ def test_it_survives_a_lost_or_damaged_file(course, file, content, correctness, 
     path.unlink() if content is None else path.write_text(content)
     assert row()["Correctness"].startswith(correctness)
     assert words in repr(lesson.scorecard())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_page_reads_as_the_marker_reads_it_however_it_was_saved(course, encoding):
+    course.write(CHAPTER, [*NAIVE, "md:**Question 2.1.** Why?", "md:**Answer 2.1.** Naïve."])
+    keep(course, shown(course))
+    path = course.source(CHAPTER)
+    path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+    assert row()["Next"] == "Ready to submit."
+    assert "Naïve." in staged(course, CHAPTER)[-1].source
 
 
 def test_a_failing_cell_a_second_copy_and_a_newer_format_are_named(course):

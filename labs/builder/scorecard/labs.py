@@ -61,7 +61,7 @@ class LastBuild:
             advice = "Restore its chapter, or the first line of its lab cells."
             return Verdict("missing", "No readable notebook has it", advice=advice), None
         if is_untouched(lab, cells.texts):
-            return Verdict("not done", "Not done", advice="Write its lab cells, and save."), None
+            return Verdict("not done", "Not done", advice="Write the lab cells, and save."), None
 
         code = code_digest(cells, self.network)
         page = self.pages.get(home) if home else None
