@@ -14,7 +14,7 @@ from gpulab.cells.notebook_files import Notebook
 from gpulab.cells.notebooks import find_cells
 from gpulab.cells.regions import MARKER
 from gpulab.cells.solution import references
-from gpulab.cells.sync import LOAD
+from gpulab.cells.sync import LOAD, reference_files
 from gpulab.cells.syntax import MAGIC
 from gpulab.files import read_text
 from gpulab.handout.links import without_links
@@ -24,7 +24,6 @@ SET_UP = ("LICENSE", "MANIFEST.in", "pyproject.toml", "setup.py", "requirements*
 END_OF_MAKEFILE = "\n# A handout's Makefile ends here."
 STUDENT_DOCS = ("students", "install", "emulator", "profiling", "cluster")
 IN_A_WHEEL_ONLY = ("course", "kernels", "data")
-KERNEL_SUFFIXES = (".c", ".cu", ".cuh", ".h", ".py")  # and not, say, an editor's naive.cu.orig
 
 
 def package_files(book: Sequence[Notebook], absent: Collection[str]) -> dict[str, bytes]:
@@ -65,8 +64,8 @@ def _kernels(book: Sequence[Notebook], absent: Collection[str]) -> dict[str, str
     folder = project.kernels_folder()
     files = {
         path.name: starters.starter_text(read_text(path), path, str(path))
-        for path in folder.glob("[!.]*")
-        if path.suffix in KERNEL_SUFFIXES
+        for lab in references()
+        for path in reference_files(lab).values()  # and no draft that lies beside them
     }
     files["__init__.py"] = '"""Starter code, and the instruments. Write yours in book/."""\n'
     handed_out = {}
