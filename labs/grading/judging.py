@@ -8,6 +8,7 @@ from gpulab.grading import sandbox
 from gpulab.grading.job import Job, Verdict
 from gpulab.grading.replay import NEEDS_A_GPU, Replay
 from gpulab.machine.gpu import Device
+from gpulab.measure import session
 from gpulab.measure.gpu_lock import shared_cpu
 from gpulab.worker.client import Worker
 
@@ -33,11 +34,10 @@ def judge(job: Job) -> Verdict:
 
 @cache
 def own_gpu(_: object = None) -> Device | None:
-    try:
-        with Worker() as worker:
-            return Device(**worker.ask({"job": "device"}).result)
-    except UnavailableError:
-        return None
+    """Takes an argument, so that it can be a job."""
+    with Worker() as worker:
+        found = session.probe(worker)
+    return found if isinstance(found, Device) else None
 
 
 def ungraded(error: Exception) -> Verdict:

@@ -36,10 +36,8 @@ class Point:
 
 def describe_host(_: None) -> Host:
     with gpu_lock.shared_cpu(), Worker() as worker:
-        try:
-            device, reason = Device(**worker.ask({"job": "device"}).result), ""
-        except UnavailableError as error:
-            device, reason = None, str(error)
+        found = session.probe(worker)
+    device, reason = (found, "") if isinstance(found, Device) else (None, found)
     return Host(device, cpu.processor(), cpu.free_memory(), reason)
 
 

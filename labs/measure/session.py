@@ -15,8 +15,13 @@ atexit.register(worker.stop)
 
 @cache
 def gpu_or_reason() -> Device | str:
+    return probe(worker)
+
+
+def probe(prober: Worker) -> Device | str:
+    """The GPU, or why there is none."""
     try:
-        return Device(**worker.ask({"job": "device"}).result)
+        return Device(**prober.ask({"job": "device"}).result)
     except UnavailableError as error:
         return str(error)
 

@@ -67,5 +67,6 @@ def test_outputs_saved_by_an_editor_are_ignored(course):
 def test_copying_the_course_overwrites_nothing(course, tmp_path, contents_of):
     (tmp_path / "book").mkdir()
     (tmp_path / "book" / "summary.ipynb").write_text("mine")
+    (course.root / "course.toml").touch()
     copy_course(course.root, tmp_path)
     assert contents_of(tmp_path) == contents_of(course.root) | {"book/summary.ipynb": b"mine"}
