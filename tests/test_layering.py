@@ -9,7 +9,7 @@ import pytest
 
 LABS = Path(__file__).parents[1] / "labs"
 LAYERS = [
-    "errors units project files machine settings",
+    "errors journal units project files machine settings",
     "network",
     "plan",
     "catalog toolchain cells",

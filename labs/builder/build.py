@@ -3,21 +3,34 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
+from gpulab import units
 from gpulab.builder import executed
 from gpulab.builder.contents import Book, Page
+from gpulab.builder.dependencies import SavedLabs, surroundings
+from gpulab.builder.executed import Basis
+from gpulab.builder.notebooks import fingerprint, read_source
 from gpulab.builder.progress import execute_in_turn
 from gpulab.builder.rendering import render, require_renderer
 from gpulab.builder.starter import copy_course, packaged_course
-from gpulab.errors import GpulabError
+from gpulab.errors import BadFileError, GpulabError
+from gpulab.machine.gpu import Device
+from gpulab.measure import session
+from gpulab.store.record import now
+from gpulab.worker.client import Worker
 
 
-def build(root: Path, words: Sequence[str], *, executing: bool, rendering: bool) -> bool:
-    """Execute the chapters that `words` name and render the whole book. True if all is well."""
+def build(
+    root: Path, words: Sequence[str], *, executing: bool, rendering: bool, everything: bool = False
+) -> bool:
+    """Execute the chapters that `words` name, or else those that need it, and render the book.
+
+    True if all is well.
+    """
     if rendering:
         require_renderer()  # now, not after minutes of measuring
     if not (root / "_toc.yml").exists():
@@ -27,7 +40,7 @@ def build(root: Path, words: Sequence[str], *, executing: bool, rendering: bool)
     chapters = book.choose(words)
     try:
         with _sole_build(book):
-            executed_well = not executing or _execute(book, chapters)
+            executed_well = not executing or _execute(book, chapters, not (words or everything))
             rendered_well = not rendering or _render(book)
     except BrokenPipeError:  # whoever read our output has stopped
         raise
@@ -54,20 +67,50 @@ def _sole_build(book: Book) -> Iterator[None]:
         lock.release()
 
 
-def _execute(book: Book, chapters: Sequence[Page]) -> bool:
+def _execute(book: Book, chapters: Sequence[Page], keeping: bool) -> bool:
     start = time.monotonic()
-    code = executed.code_of_chapters(book)
+    with Worker() as worker:
+        gpu = found if isinstance(found := session.probe(worker), Device) else None
+    saved, around = SavedLabs(book), surroundings(book, gpu)
+    kept = _still_current(chapters, saved, around) if keeping else {}
+    chapters = [page for page in chapters if page not in kept]
+    # Times from the kept pages' build are used again, so that all the pages agree.
+    began = min((basis.build_start for basis in kept.values()), default=now())
     failed = []
-    for run in execute_in_turn(chapters, book.cell_seconds, {}):
+    for run in execute_in_turn(chapters, book.cell_seconds, {"GPULAB_BUILD_START": began}):
         if run.notebook is not None:
+            lacking = any(f.status == "unmeasured" and (gpu or not f.gpu) for f in run.figures)
+            basis = Basis(saved.digests(run.labs_used), around, began, not (run.errors or lacking))
             evidence = [figure.evidence for figure in run.figures if figure.evidence]
-            executed.save(run.page, run.notebook, code, evidence)
+            executed.save(run.page, run.notebook, basis, evidence)
         if run.errors:
             failed.append(run.page.name)
+    if kept:
+        print(
+            f"Kept {units.count(len(kept), 'page')} that nothing has changed; --all runs them too."
+        )
     outcome = f"Failed: {', '.join(failed)}." if failed else "None failed."
     print(f"Executed {len(chapters)} of {len(book.chapters)} pages", end=" ")
     print(f"in {time.monotonic() - start:.1f} s. {outcome}", flush=True)
     return not failed
+
+
+def _still_current(
+    chapters: Sequence[Page], saved: SavedLabs, around: dict[str, str]
+) -> dict[Page, Basis]:
+    kept, changed = {}, set[str]()
+    for page in chapters:
+        with suppress(BadFileError):
+            copy = executed.load(page)
+            if copy is None or fingerprint(copy) != fingerprint(read_source(page.source)):
+                continue
+            basis = executed.basis_of(copy)
+            changed |= {name for name, was in basis.surroundings.items() if was != around.get(name)}
+            if basis.is_complete and basis.surroundings == around and not basis.changed_labs(saved):
+                kept[page] = basis
+    if changed:
+        print(f"Changed since the last build: {units.listing(sorted(changed))}.")
+    return kept
 
 
 def _render(book: Book) -> bool:

@@ -1,14 +1,13 @@
 """The executed copies under `_build/executed`. Each is complete in itself, so it can travel."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
 import nbformat
 from nbformat import NotebookNode
 
-from gpulab.builder.contents import Book, Page
-from gpulab.builder.notebooks import fingerprint, read_source
+from gpulab.builder.contents import Page
+from gpulab.builder.dependencies import SavedLabs
 from gpulab.errors import BadFileError
 from gpulab.files import write_atomically
 from gpulab.measure.evidence import Evidence
@@ -16,23 +15,24 @@ from gpulab.measure.evidence import Evidence
 FORMAT, VERSION = "gpulab-executed", 1
 
 
-def code_of_chapters(book: Book) -> dict[str, str]:
-    """The fingerprint of every readable chapter, by name."""
-    fingerprints = {}
-    for page in book.chapters:
-        with suppress(BadFileError):
-            fingerprints[page.name] = fingerprint(read_source(page.source))
-    return fingerprints
+@dataclass(frozen=True)
+class Basis:
+    """What a copy's outputs rest on, besides its cells. See dependencies.py."""
+
+    labs: dict[str, str] = field(default_factory=dict)  # those that it took from saved notebooks
+    surroundings: dict[str, str] = field(default_factory=dict)
+    build_start: str = ""
+    is_complete: bool = False  # whether nothing failed, and all was measured that can be here
+
+    def changed_labs(self, saved: SavedLabs) -> list[str]:
+        return [lab for lab, now in saved.digests(self.labs).items() if now != self.labs[lab]]
 
 
-def save(
-    page: Page, notebook: NotebookNode, code: dict[str, str], evidence: Iterable[Evidence]
-) -> None:
-    """Keep `notebook`, with the `code` of the chapters from which it may have taken kernels."""
+def save(page: Page, notebook: NotebookNode, basis: Basis, evidence: Iterable[Evidence]) -> None:
     notebook.metadata["gpulab"] = {
         "format": FORMAT,
         "version": VERSION,
-        "chapters": code,
+        "basis": asdict(basis),
         "evidence": [asdict(item) for item in evidence],
     }
     write_atomically(page.executed, nbformat.writes(notebook))
@@ -48,6 +48,7 @@ def load(page: Page) -> NotebookNode | None:
                 f"{version}, and this gpulab reads {VERSION}. Upgrade gpulab."
             )
         evidence_in(notebook)
+        basis_of(notebook)
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError, AttributeError, nbformat.ValidationError):
@@ -62,8 +63,5 @@ def evidence_in(copy: NotebookNode) -> list[Evidence]:
     return [Evidence(**item) for item in copy.metadata.get("gpulab", {}).get("evidence", ())]
 
 
-def changed_before(book: Book, page: Page, copy: NotebookNode, code: dict[str, str]) -> list[str]:
-    """The earlier chapters whose `code` is no longer what it was when `copy` was executed."""
-    then = copy.metadata.get("gpulab", {}).get("chapters", {})
-    earlier = book.chapters[: book.chapters.index(page)]
-    return [other.name for other in earlier if then.get(other.name) != code.get(other.name)]
+def basis_of(copy: NotebookNode) -> Basis:
+    return Basis(**copy.metadata.get("gpulab", {}).get("basis", {}))

@@ -16,7 +16,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, v4
 
 from gpulab.builder.contents import Page
-from gpulab.builder.journal import Figure, read_journal
+from gpulab.builder.journal import Figure, labs_used, read_journal
 from gpulab.builder.kernel import last_words, running_kernel, stop_kernel
 from gpulab.builder.notebooks import EXPECTS_ERROR, code_cells, read_source, tags
 from gpulab.errors import BadFileError, UnavailableError
@@ -36,6 +36,7 @@ class Run:
     errors: list[str]
     figures: list[Figure] = field(default_factory=list)
     seconds: float = 0.0
+    labs_used: set[str] = field(default_factory=set)
 
 
 def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
@@ -55,10 +56,10 @@ def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
             asyncio.run(_run_in_kernel(notebook, page.source.parent, cell_seconds, settings, log))
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
-        figures = read_journal(journal)
+        figures, used = read_journal(journal), labs_used(journal)
     for cell in code_cells(notebook):
         cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
-    return Run(page, notebook, errors_in(notebook), figures, time.monotonic() - start)
+    return Run(page, notebook, errors_in(notebook), figures, time.monotonic() - start, used)
 
 
 def errors_in(notebook: NotebookNode) -> list[str]:

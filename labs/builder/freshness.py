@@ -8,6 +8,7 @@ from nbformat import NotebookNode, v4
 
 from gpulab.builder import executed
 from gpulab.builder.contents import Book, Page
+from gpulab.builder.dependencies import SavedLabs
 from gpulab.builder.execution import errors_in
 from gpulab.builder.notebooks import code_cells, fingerprint, new_notebook, read_source
 from gpulab.errors import BadFileError
@@ -18,7 +19,7 @@ HEADINGS = {
     "unexecuted": "This page has not been executed, so it has no outputs",
     "changed": "This page's code has changed since it was executed, so it has no outputs",
     "failed": "This chapter failed",
-    "behind": "An earlier chapter has changed since this ran",
+    "behind": "A lab that this page uses has changed since it ran",
 }
 
 
@@ -54,11 +55,11 @@ class Prepared:
 
 
 def prepare(book: Book) -> dict[Page, Prepared]:
-    code = executed.code_of_chapters(book)
-    return {page: _prepare(book, page, code) for page in book.chapters}
+    saved = SavedLabs(book)
+    return {page: _prepare(page, saved) for page in book.chapters}
 
 
-def _prepare(book: Book, page: Page, code: dict[str, str]) -> Prepared:
+def _prepare(page: Page, saved: SavedLabs) -> Prepared:
     notebook = new_notebook([v4.new_markdown_cell(f"# {page.name}")])
     try:
         notebook = read_source(page.source)
@@ -79,7 +80,7 @@ def _prepare(book: Book, page: Page, code: dict[str, str]) -> Prepared:
         cell.outputs, cell.execution_count = done.outputs, done.execution_count
     if errors := errors_in(notebook):
         return Prepared(notebook, Banner("failed", errors), evidence)
-    if changed := executed.changed_before(book, page, copy, code):
-        reason = f"Any figure here that uses a kernel from {', '.join(changed)} shows the old one."
+    if changed := executed.basis_of(copy).changed_labs(saved):
+        reason = f"Its figures are of the earlier code for: {', '.join(changed)}."
         return Prepared(notebook, Banner("behind", [reason, advice]), evidence)
     return Prepared(notebook, None, evidence)

@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from gpulab.measure.evidence import Evidence
 
@@ -25,13 +26,20 @@ class Figure:
         return self.status in ("refused", "emulated") and self.passed is False
 
 
+def _entries(path: Path) -> Iterator[dict[str, Any]]:
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError):  # cut short by a dying kernel, which fails the chapter anyway
+            yield json.loads(line)
+
+
+def labs_used(path: Path) -> set[str]:
+    """Those that the chapter took from saved notebooks."""
+    return {entry["uses"] for entry in _entries(path) if "uses" in entry}
+
+
 def read_journal(path: Path) -> list[Figure]:
     figures = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        try:
-            entry = json.loads(line)
-        except ValueError:  # cut short by a dying kernel, which fails the chapter anyway
-            continue
+    for entry in (entry for entry in _entries(path) if "uses" not in entry):
         file = Path(entry["file"]).resolve() if entry["file"] else None
         evidence = Evidence(**entry["evidence"]) if entry.get("evidence") else None
         figures.append(

@@ -14,7 +14,7 @@ def execute_in_turn(
     chapters: Sequence[Page], cell_seconds: int, settings: Mapping[str, str]
 ) -> Iterator[Run]:
     """One at a time, since two chapters would disturb each other's timings."""
-    settings = {**settings, "GPULAB_BUILD_START": now()}
+    settings = {"GPULAB_BUILD_START": now(), **settings}
     for number, page in enumerate(chapters, 1):
         print(f"[{number}/{len(chapters)}] {page.name} ... ", end="", flush=True)
         try:

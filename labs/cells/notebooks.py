@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpulab import units
+from gpulab import journal, units
 from gpulab.cells.gathering import gather
 from gpulab.cells.notebook_files import Notebook, read_notebook
 from gpulab.cells.python_text import as_python
@@ -64,6 +64,7 @@ def load(cells: LabCells) -> Solution:
 
 def saved_solution(lab: str, paths: Iterable[Path]) -> Solution:
     """The lab as it was last saved. If it cannot be had, the solution says why."""
+    journal.note({"uses": lab})
     notebooks, unreadable = [], []
     for path in paths:
         try:

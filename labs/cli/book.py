@@ -20,8 +20,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "chapters",
         nargs="*",
         metavar="CHAPTER",
-        help="the chapters to execute, by number or name, such as 2 or summary (default: all)",
+        help="the chapters to execute, by number or name, such as 2 or summary (default: "
+        "those that have changed, and those that use their labs)",
     )
+    build.add_argument("--all", action="store_true", help="execute every chapter")
     half = build.add_mutually_exclusive_group()
     half.add_argument(
         "--execute-only", action="store_true", help="write _build/executed and render nothing"
@@ -61,6 +63,7 @@ def _build(options: argparse.Namespace) -> int:
         options.chapters,
         executing=not options.render_only,
         rendering=not options.execute_only,
+        everything=options.all,
     )
     return 0 if succeeded else 1
 

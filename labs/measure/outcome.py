@@ -1,11 +1,10 @@
 """What a request came to."""
 
-import json
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from gpulab import journal
 from gpulab.errors import Finding
 from gpulab.measure.request import Request
 from gpulab.store.record import Record
@@ -45,7 +44,7 @@ class Outcome:
 
 def write_journal(outcome: Outcome) -> None:
     """Tell the build, if one is listening, what became of a figure."""
-    if not (journal := os.environ.get("GPULAB_JOURNAL")):
+    if not journal.is_kept():
         return
     from gpulab.measure.evidence import evidence_of  # it needs this module
 
@@ -59,5 +58,4 @@ def write_journal(outcome: Outcome) -> None:
         "file": outcome.file and str(outcome.file),
         "evidence": evidence and asdict(evidence),
     }
-    with Path(journal).open("a") as stream:
-        stream.write(json.dumps(entry) + "\n")
+    journal.note(entry)

@@ -48,8 +48,8 @@ CHAPTERS = {
     "02-raises": [("raise ValueError('<b>no</b>')", "remove-cell"), "print('ran' + ' on')"],
     "03-dies": ["import os; os._exit(1)"],
     "04-truncated": [],
-    "05-edited": ["print('old' + ' output')"],
-    "06-later": ["print('later' + ' output')"],
+    "05-edited": ["# lab: cpu\nprint('old' + ' output')"],
+    "06-later": ["import gpulab; gpulab.solution('cpu'); print('later' + ' output')"],
     "07-unexecuted": ["print('never' + ' ran')"],
 }
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -66,7 +66,7 @@ def report(new_course, contents_of):
 
     shutil.copytree(cluster.root / "_build" / "executed", laptop.root / "_build" / "executed")
     laptop.write("01-lesson", [*LESSON, *SLIPS])
-    laptop.write("05-edited", ["print('new' + ' output')"])
+    laptop.write("05-edited", ["# lab: cpu\nprint('new' + ' output')"])
     front = nbformat.read(laptop.source("index"), 4)
     front.cells[0].source += "\n\n![pasted](attachment:dot.gif)"
     front.cells[0].attachments = {"dot.gif": {"image/gif": PIXEL}}
@@ -127,7 +127,7 @@ def test_a_later_rendering_still_fails_and_replaces_the_whole_report(report):
         ("03-dies", "Python died in this cell"),
         ("04-truncated", "04-truncated.ipynb is truncated"),
         ("05-edited", "has changed since it was executed"),
-        ("06-later", "uses a kernel from 05-edited"),
+        ("06-later", "of the earlier code for: cpu"),
         ("07-unexecuted", "has not been executed"),
     ],
 )

@@ -61,7 +61,7 @@ def keep(course, *evidence):
     """As a build of the chapter would."""
     book = Book.read(course.root)
     page = book.chapters[1]
-    executed.save(page, read_source(page.source), executed.code_of_chapters(book), evidence)
+    executed.save(page, read_source(page.source), executed.Basis(), evidence)
 
 
 def shown(course, kind="check", origin="measured", **fields):
