@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from gpulab import units
 from gpulab.coursework.rubric import QuestionItem
@@ -38,6 +39,11 @@ class QuestionPages(contextlib.ExitStack):
         return (self._folder / question.number).open(mode)
 
 
+def _with_code(text: str) -> Markup:
+    """No more of Markdown than this, since `a*b*c` must reach the marker as it was typed."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
 def _render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.html").render(values)
 
@@ -56,6 +62,6 @@ def _templates() -> jinja2.Environment:
         "duration": units.duration,
         "significant": units.significant,
         "counted": units.count,
-        "plain": lambda text: re.sub(r"\*([^*\n]+)\*", r"\1", text),
+        "with_code": _with_code,
     }
     return templates

@@ -153,7 +153,9 @@ def test_student_text_stays_text(course, mock_judge):
     mock_judge(lambda job: Verdict("passed", notes=("<script>0",)))
     attack = "<script>alert(1)</script><img src=x onerror=alert(1)>"
     code = course.cells("cpu", ("// The", f"// {attack}"))
-    course.submit("a", code, ["@SUM(1)"], {"1.1": f"=1+1 {attack}"}, team=f"=cmd() ../{attack}")
+    course.submit(
+        "a", code, ["@SUM(1)"], {"1.1": f"=1+1 {attack} `{attack}`"}, team=f"=cmd() ../{attack}"
+    )
     course.grade()
     pages = [page.read_text() for page in course.out.rglob("*.html")]
     assert sum("&lt;script&gt;" in page for page in pages) >= 3
