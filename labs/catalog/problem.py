@@ -1,7 +1,7 @@
 """A problem is one thing to compute, at one size."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -17,6 +17,8 @@ Reader = Callable[[str, range], Values]
 # Every input is drawn uniformly from -1 to 1, so this is its mean square.
 MEAN_SQUARE = 1 / 3
 
+PROBLEMS: dict[str, type["Problem"]] = {}  # every subclass, by the name that its JSON carries
+
 
 @dataclass(frozen=True)
 class Problem(ABC):
@@ -26,8 +28,29 @@ class Problem(ABC):
     tolerance: ClassVar[tuple[float, float]] = (0.0, 0.0)
     axes: ClassVar[tuple[str, ...]] = ("element",)
 
+    def __init_subclass__(cls) -> None:
+        other = PROBLEMS.setdefault(cls.__name__, cls).__module__
+        if other != cls.__module__:
+            raise TypeError(f"{other} already has a problem called {cls.__name__}. Rename one.")
+
     @abstractmethod
     def buffers(self) -> tuple[Buffer, ...]: ...
+
+    def input_scale(self, name: str) -> float:
+        """What this input's random values, from -1 to 1, are multiplied by."""
+        return 1.0
+
+    def fixed_input(self, name: str, rows: range) -> Values | None:
+        """These rows of an input that follows a pattern; None for one that is random."""
+        return None
+
+    def parameters(self) -> tuple[str, ...]:
+        """In a Python lab, the names of what `call` passes to forward."""
+        return tuple(buffer.name for buffer in self.buffers())
+
+    def call(self, forward: Callable[..., Any], arrays: Sequence[Any]) -> None:
+        """In a Python lab, the work that is timed. It must fill the first array."""
+        forward(*arrays)
 
     def scalars(self) -> tuple[float, ...]:
         """Arguments that the launcher is given after the arrays."""

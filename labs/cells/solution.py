@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from gpulab import project
+from gpulab.catalog.labs import LAB_PEERS
 from gpulab.cells.syntax import lab_of
 from gpulab.errors import BadFileError, GpulabError, UsageError
 from gpulab.files import read_text
@@ -66,11 +67,14 @@ def _named(given: str | Path) -> Solution:
     name = str(given)
     if name in PEERS:
         return Solution(name=PEERS[name], peer=name)
+    if name in LAB_PEERS:
+        peer, lab = LAB_PEERS[name]
+        return Solution(lab=lab.name, name=peer.title, peer=name)
     if isinstance(given, str) and name in references():
         return Solution(_from_file(references()[name]).forward, name)
     if name.lower().endswith(".py"):
         return _from_file(Path(given))
-    names = [*references(), *PEERS]
+    names = [*references(), *PEERS, *LAB_PEERS]
     close = difflib.get_close_matches(name, names, n=1)
     advice = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(names)}."
     raise UsageError(

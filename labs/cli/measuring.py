@@ -144,7 +144,12 @@ def _bench(options: argparse.Namespace) -> int:
 
     with _quiet(options.json):
         names = options.solutions or [*ON_GPU, "simd"]
-        on_cpu = [name for name in names if not Subject.of(name, None, {}).on_gpu]
+        subjects = {name: Subject.of(name, None, {}) for name in names}
+    if not any(subject.lab.is_convolution for subject in subjects.values()):
+        peers = [peer.name for subject in subjects.values() for peer in subject.lab.peers]
+        return _bench_one_problem([*names, *peers], options)
+    with _quiet(options.json):
+        on_cpu = [name for name in names if not subjects[name].on_gpu]
         on_gpu = [name for name in names if name not in on_cpu]
         versions = _benchmarks([*on_gpu, "cudnn"], options.images)
         cpu_images = CPU_IMAGES if options.images is None else options.images
@@ -169,6 +174,18 @@ def _bench(options: argparse.Namespace) -> int:
         if share:
             print(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
     return _status(*versions.values(), *cpu_versions.values(), *probes.values())
+
+
+def _bench_one_problem(names: list[str], options: argparse.Namespace) -> int:
+    with _quiet(options.json):
+        versions = _benchmarks(names, options.images)
+    comparison = gpulab.compare(*versions.values())
+    report = {
+        name: b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
+        for name, b in versions.items()
+    }
+    print(json.dumps({"benchmarks": report}, indent=1) if options.json else comparison)
+    return _status(*versions.values())
 
 
 def _benchmarks(names: list[str], images: int | None) -> dict[str, Any]:

@@ -34,7 +34,8 @@ class Benchmark(Result):
 
     @property
     def _images(self) -> int:
-        return int(self._timings[0].problem.get("B", 0)) if self._timings else 0
+        has_images = self._timings and self._outcome.request.subject.lab.is_convolution
+        return int(self._timings[0].problem["B"]) if has_images else 0
 
     def _rows(self) -> list[dict[str, Any]]:
         return [

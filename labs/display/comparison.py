@@ -23,24 +23,31 @@ class Comparison(Tabular):
             raise UsageError("compare takes results of gpulab.benchmark: compare(first, second).")
         self._all = benchmarks
         self._timed = [b for b in benchmarks if b._timings]
-        if any(not b._images for b in self._timed):
-            raise UsageError("compare is for convolutions. See lesson.bandwidth for the others.")
+        problems = list(dict.fromkeys(b._timings[0].problem["problem"] for b in self._timed))
+        if len(problems) > 1:
+            raise UsageError(
+                f"compare takes benchmarks of one problem, and these are of "
+                f"{units.listing(problems)}. lesson.bandwidth takes any mixture."
+            )
         self._gpu = [b for b in self._timed if b._outcome.request.subject.on_gpu]
         self._cudnn = next((b for b in self._gpu if b._version == "cudnn"), None)
         self._baseline = self._cudnn or next(iter(self._timed), None)
 
     def _speed_up(self, benchmark: Benchmark) -> float | None:
-        """Per image. Times from different GPUs say nothing about the code, and get none."""
+        """Times from different GPUs, or of different work, say nothing about the code."""
         base = self._baseline
         if base is None or (
             benchmark in self._gpu and base in self._gpu and benchmark._machine != base._machine
         ):
             return None
-        return _per_image(base) / _per_image(benchmark)
+        if not base._images and _work(base) != _work(benchmark):
+            return None
+        return _cost(base) / _cost(benchmark)
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
-            {"version": b._title, "machine": b._machine, "images": b._images}
+            {"version": b._title, "machine": b._machine}
+            | ({"images": b._images} if b._images else {})
             | {t.label: t.median for t in b._timings}
             | {"total": b.seconds, "speed-up": self._speed_up(b)}
             for b in self._timed
@@ -49,8 +56,11 @@ class Comparison(Tabular):
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = []
         if self._baseline:
-            alt = "; ".join(f"{b._title}: {units.duration(_per_image(b))}" for b in self._timed)
-            blocks += [self._table(self._baseline), Plot(self._draw, f"Time per image. {alt}.")]
+            alt = "; ".join(f"{b._title}: {units.duration(_cost(b))}" for b in self._timed)
+            if self._baseline._images:
+                blocks += [self._table(self._baseline), Plot(self._draw, f"Time per image. {alt}.")]
+            else:
+                blocks += [self._case_table(self._baseline), Plot(self._draw, f"Time. {alt}.")]
             blocks += self._verdict()
         absent = [b for b in self._all if b not in self._timed]
         for reason in dict.fromkeys(why_not(b._outcome) for b in absent):
@@ -68,22 +78,36 @@ class Comparison(Tabular):
                 [f"{b._title}, {b._machine}" if several_gpus else b._title, f"{b._images:,}"]
                 + [units.duration(t.median) for t in b._timings]
                 + [units.duration(b.seconds or 0)]
-                + [units.duration(_per_image(b))] * mixed
+                + [units.duration(_cost(b))] * mixed
                 + [_times(ratio) if ratio else "other GPU"]
             )
         header = ["Version", "Images", "Layer 1", "Layer 2", "Total", *["Per image"] * mixed]
         return Table([*header, f"Speed against {baseline._title}"], rows)
 
+    def _case_table(self, baseline: Benchmark) -> Table:
+        """For any problem but a convolution: a column for each case."""
+        labels = list(dict.fromkeys(t.label for b in self._timed for t in b._timings))
+        labels = labels if len(labels) > 1 else []
+        rows = []
+        for b in self._timed:
+            medians = {t.label: units.duration(t.median) for t in b._timings}
+            other = "other GPU" if _work(b) == _work(baseline) else "other sizes"
+            speed = _times(ratio) if (ratio := self._speed_up(b)) else other
+            cases = [medians.get(label, "") for label in labels]
+            rows.append([b._title, *cases, units.duration(_cost(b)), speed])
+        total = "Total" if labels else "Median"
+        return Table(["Version", *labels, total, f"Speed against {baseline._title}"], rows)
+
     def _verdict(self) -> list[Block]:
         """Who won, among versions that ran the same work on the same machine."""
         rivals = [b for b in self._gpu or self._timed if b._version != "floor"]
-        if len(rivals) < 2 or len({(b._machine, b._images) for b in rivals}) > 1:
+        if len(rivals) < 2 or len({(b._machine, b._images or _work(b)) for b in rivals}) > 1:
             return []
-        best, *others = sorted(rivals, key=_per_image)
+        best, *others = sorted(rivals, key=_cost)
         level = [b._title for b in others if timing.tied(b._timings, best._timings)]
         if level:
             return [Text(f"{units.listing([best._title, *level])} tie: they differ by noise.")]
-        lead = _times(_per_image(others[0]) / _per_image(best))
+        lead = _times(_cost(others[0]) / _cost(best))
         return [
             Text(f"Fastest: {best._title}, at {lead} the speed of the next, {others[0]._title}.")
         ]
@@ -93,13 +117,16 @@ class Comparison(Tabular):
 
         figure, axes = canvas.axes(0.75 + 0.3 * len(self._timed))
         same = len({b._images for b in self._timed}) == 1
-        scale = 1e3 * self._timed[0]._images if same else 1e6
-        totals = [_per_image(b) * scale for b in self._timed]
+        images = self._timed[0]._images
+        scale = 1e3 * (images or 1) if same else 1e6
+        totals = [_cost(b) * scale for b in self._timed]
         logarithmic = max(totals) / min(totals) > LINEAR_RANGE
         for row, (b, total) in enumerate(zip(self._timed, totals, strict=True)):
             colour = palette.colour(b._version)
             if logarithmic:
                 axes.plot(total, row, "D" if b._version == "floor" else "o", color=colour, ms=8)
+            elif not images:
+                axes.barh(row, total, 0.66, color=colour, linewidth=0)
             else:
                 first = b._timings[0].median / b._images * scale
                 axes.barh(row, first, 0.66, color=colour, alpha=0.5, linewidth=0)
@@ -111,23 +138,29 @@ class Comparison(Tabular):
                 textcoords="offset points",
                 va="center",
             )
-        unit = f"ms for {self._timed[0]._images:,} images" if same else "µs per image"
+        unit = f"ms for {images:,} images" if same else "µs per image"
+        log_label, label = f"Both layers, {unit}", f"{unit} (each bar is layer 1, then layer 2)"
+        if not images:
+            log_label = label = "Time, ms"
         axes.set_yticks(range(len(totals)), [b._title for b in self._timed])
         axes.set_ylim(len(totals) - 0.4, -0.6)
         if logarithmic:
             axes.set(xscale="log", xlim=(min(totals) / 1.6, max(totals) * 3))
-            axes.set_xlabel(f"Both layers, {unit} (logarithmic; left is faster)")
+            axes.set_xlabel(f"{log_label} (logarithmic; left is faster)")
             canvas.plain_log_ticks(axes.xaxis)
         else:
-            axes.set(
-                xlim=(0, max(totals) * 1.12), xlabel=f"{unit} (each bar is layer 1, then layer 2)"
-            )
+            axes.set(xlim=(0, max(totals) * 1.12), xlabel=label)
         axes.grid(axis="both" if logarithmic else "x")
         return figure
 
 
-def _per_image(benchmark: Benchmark) -> float:
-    return timing.total(benchmark._timings) / benchmark._images
+def _cost(benchmark: Benchmark) -> float:
+    """Seconds: per image for a convolution, and otherwise in all."""
+    return timing.total(benchmark._timings) / (benchmark._images or 1)
+
+
+def _work(benchmark: Benchmark) -> tuple[str, ...]:
+    return tuple(t.description for t in benchmark._timings)
 
 
 def _times(ratio: float) -> str:

@@ -1,7 +1,7 @@
 """Tables of what is known before anything is timed: the layers' sizes, and the machine."""
 
 from gpulab import units
-from gpulab.catalog.labs import layers_of
+from gpulab.catalog.lab import layers_of
 from gpulab.display.blocks import Block, Page, Table, Text
 from gpulab.machine import cpu
 from gpulab.machine.gpu import GENERIC

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from gpulab import units
-from gpulab.catalog.labs import FULL_BATCH, layers_of
+from gpulab.catalog.lab import layers_of
+from gpulab.catalog.labs import FULL_BATCH
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Block, Table, Text
 from gpulab.display.result import footnotes

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.labs import FULL_BATCH, MIB, Lab
+from gpulab.catalog.lab import Lab
+from gpulab.catalog.labs import FULL_BATCH, MIB
 from gpulab.measure.kinds import CPU_BATCH
 from gpulab.measure.request import Case
 from gpulab.plan.model import Copy, Plan, Step, View, Zero

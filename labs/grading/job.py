@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.labs import Lab, find_lab
+from gpulab.catalog.lab import Lab
+from gpulab.catalog.labs import find_lab
 from gpulab.cells.notebooks import LabCells
 from gpulab.errors import Finding
 from gpulab.machine.gpu import Device

@@ -62,7 +62,7 @@ def evidence_of(outcome: Outcome) -> Evidence | None:
         date=record.date[:10] if record else "",
         emulated=any(o.origin == "emulated" and o.passed for o in [outcome, *outcome.passes]),
         seconds=timing.total(timed) if timed else None,
-        images=int(timed[0].problem.get("B", 0)) if timed else 0,
+        images=int(timed[0].problem["B"]) if timed and subject.lab.is_convolution else 0,
     )
 
 

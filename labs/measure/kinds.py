@@ -9,7 +9,8 @@ from typing import Any
 
 from gpulab import units
 from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.labs import FULL_BATCH, GIB, MIB, Cases
+from gpulab.catalog.lab import Cases
+from gpulab.catalog.labs import FULL_BATCH, GIB, MIB
 from gpulab.catalog.problem import Problem
 from gpulab.cells.solution import LAYER_PEERS
 from gpulab.errors import BadFileError, UnavailableError, UsageError
@@ -202,7 +203,7 @@ def _images_detail(subject: Subject, images: int | None) -> str:
 
 
 def _refuse_frameworks(subject: Subject) -> None:
-    if subject.solution.peer not in (None, *LAYER_PEERS):
+    if subject.solution.peer not in (None, *LAYER_PEERS) and not subject.lab_peer:
         raise UsageError(
             f"{subject.solution.peer} is the whole network: use run, or profile the whole "
             'program. For its convolutions alone, use "cudnn" or "torch-conv".'

@@ -86,7 +86,8 @@ class Traced:
         if self._python:
             identity["python"] = python_work.fingerprint(self._python, subject.options)
         if subject.solution.peer:
-            texts = [read_text(Path(__file__).parents[1] / name) for name in PEER_SOURCES]
+            files = [f"worker/{subject.lab_peer.module}.py"] if subject.lab_peer else PEER_SOURCES
+            texts = [read_text(Path(__file__).parents[1] / name) for name in files]
             identity["peer"] = [subject.solution.peer, digest(texts)]
         return identity
 

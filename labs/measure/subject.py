@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gpulab.catalog.labs import ANY_CONVOLUTION, Lab, find_lab
+from gpulab.catalog.lab import Lab, Peer
+from gpulab.catalog.labs import ANY_CONVOLUTION, LAB_PEERS, find_lab
 from gpulab.catalog.problem import Problem
 from gpulab.cells import own_work
 from gpulab.cells.solution import Solution, SolutionLike
@@ -31,9 +32,14 @@ class Subject:
                 f"`forward` is at present the launcher of lab {solution.lab}, not of lab {lab}. "
                 f"Run the cell that begins `# lab: {lab}` again, and then this one."
             )
-        if solution.peer and (options or not chosen.is_convolution):
-            raise UsageError(f"{solution.name} is a convolution, and takes no launcher keywords.")
         subject = cls(solution, chosen, options)
+        if subject.lab_peer:
+            if subject.lab_peer not in chosen.peers:
+                raise UsageError(f"{solution.name} does not solve lab {lab}. Leave `lab` out.")
+            if options:
+                raise UsageError(f"{solution.name} is a library, and takes no launcher keywords.")
+        elif solution.peer and (options or not chosen.is_convolution):
+            raise UsageError(f"{solution.name} is a convolution, and takes no launcher keywords.")
         if own_work.calls_a_starter(solution) and subject._launches_nothing():
             return replace(subject, solution=own_work.not_done(solution))
         return subject
@@ -47,6 +53,11 @@ class Subject:
         except SolutionError:
             return False
         return not plan.steps
+
+    @property
+    def lab_peer(self) -> Peer | None:
+        """The library that this is, if it is one that a lab names."""
+        return LAB_PEERS[self.solution.peer][0] if self.solution.peer in LAB_PEERS else None
 
     @property
     def version(self) -> str:
@@ -66,7 +77,7 @@ class Subject:
     @cached_property
     def on_gpu(self) -> bool:
         if self.solution.peer:
-            return self.solution.peer not in ("torch-cpu", "torch-conv")
+            return self.solution.peer in ("cudnn", "torch-gpu")
         if self.lab.runs_on or self.solution.missing:
             return self.lab.runs_on == "gpu"
         try:
@@ -81,7 +92,7 @@ class Subject:
         if forward is None:
             return Plan(buffers)
         if self.is_python:
-            require_parameters(forward, buffers, (), self.options)
+            require_parameters(forward, problem.parameters(), (), self.options)
             return Plan(buffers)
         plan = trace(forward, buffers, device or GENERIC, problem.scalars(), self.options)
         if not plan.steps:

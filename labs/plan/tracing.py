@@ -25,7 +25,7 @@ def trace(
 ) -> Plan:
     """Whatever goes wrong in the launcher is raised as a SolutionError that quotes its line."""
     arrays = [Array(index, buffer) for index, buffer in enumerate(buffers)]
-    require_parameters(launcher, buffers, scalars, options or {})
+    require_parameters(launcher, [buffer.name for buffer in buffers], scalars, options or {})
     plan = recorder.Recorder(device, list(buffers))
     token, collecting = recorder.active.set(plan), gc.isenabled()
     gc.disable()  # it would keep rescanning the tens of thousands of steps of a long plan
@@ -48,15 +48,15 @@ def trace(
 
 def require_parameters(
     launcher: Callable[..., Any],
-    buffers: Sequence[Buffer],
+    names: Sequence[str],
     scalars: Sequence[Any],
     options: Mapping[str, Any],
 ) -> None:
     signature = inspect.signature(launcher)
     try:
-        signature.bind(*buffers, *scalars, **options)
+        signature.bind(*names, *scalars, **options)
     except TypeError as error:
-        given = [buffer.name for buffer in buffers] + [repr(scalar) for scalar in scalars]
+        given = [*names, *map(repr, scalars)]
         given += [f"{name}={value!r}" for name, value in options.items()]
         raise fault(
             "argument",

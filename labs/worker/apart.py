@@ -14,6 +14,7 @@ import sys
 from functools import cache
 from typing import Any
 
+from gpulab.catalog.problem import Problem
 from gpulab.cells.notebooks import LabCells, load
 from gpulab.errors import GpulabError, fault
 from gpulab.worker.backend import CpuBackend
@@ -29,9 +30,11 @@ LONGEST_COMPLAINT = 4_000
 
 
 class ApartRunner(Runner):
-    def __init__(self, program: Program, cells: LabCells | None, mirror: Mirror) -> None:
+    def __init__(
+        self, problem: Problem, program: Program, cells: LabCells | None, mirror: Mirror
+    ) -> None:
         self.name = PythonRunner.name if cells else program.names()
-        self._work, self._mirror = pickle.dumps((program, cells)), mirror
+        self._work, self._mirror = pickle.dumps((problem, program, cells)), mirror
 
     def run(self) -> None:
         process, line = _child()
@@ -68,12 +71,12 @@ def _serve(line: socket.socket) -> None:
     loaded = cache(load)
     while descriptors := socket.recv_fds(line, 1, 1)[1]:
         with line.makefile("rb") as stream:
-            program, cells = pickle.load(stream)
+            problem, program, cells = pickle.load(stream)
         buffers = program.plan.buffers
         try:
             with Workspace(buffers, mapped(descriptors[0], buffers)) as workspace:
                 if cells:
-                    PythonRunner(loaded(cells), workspace).run()
+                    PythonRunner(loaded(cells), problem, workspace).run()
                 else:
                     PlanRunner(program, workspace, CpuBackend()).run()
         except GpulabError as error:

@@ -41,9 +41,9 @@ class Region(ABC):
     def randomise(self, dtype: str, seed: int) -> None:
         """Values uniform from -1 to 1."""
 
-    def refresh(self, dtype: str, seed: int) -> None:
-        """Change an already random region, so that no earlier answer is still right."""
-        self.randomise(dtype, seed)
+    def refreshed_part(self) -> Self:
+        """What to draw again of an already random region, so that no earlier answer is right."""
+        return self
 
     @abstractmethod
     def find(self, mask: int, value: int, equal: bool) -> Matches:
@@ -83,10 +83,9 @@ class HostRegion(Region):
         with ThreadPoolExecutor(cpu.cores()) as pool:
             list(pool.map(draw, range(0, values.size, CHUNK)))
 
-    def refresh(self, dtype: str, seed: int) -> None:
+    def refreshed_part(self) -> Self:
         # Drawing gigabytes again would take ten times as long as the work being timed.
-        changed = self if self.nbytes <= LARGE else self.part(0, CHUNK)
-        changed.randomise(dtype, seed)
+        return self if self.nbytes <= LARGE else self.part(0, CHUNK)
 
     def find(self, mask: int, value: int, equal: bool) -> Matches:
         words, total, first, last = self.array("uint32"), 0, 0, 0

@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, cast
 
-from gpulab.errors import fault
+from gpulab.catalog.problem import Problem
+from gpulab.errors import SolutionError, UnavailableError, fault
 from gpulab.plan.tracing import python_line
 from gpulab.worker.backend import Backend
 from gpulab.worker.program import Program
@@ -43,13 +44,17 @@ class PlanRunner(Runner):
 class PythonRunner(Runner):
     name = "forward"
 
-    def __init__(self, function: Callable[..., Any], workspace: Workspace) -> None:
-        self._function = function
+    def __init__(
+        self, function: Callable[..., Any], problem: Problem, workspace: Workspace
+    ) -> None:
+        self._function, self._problem = function, problem
         self._arrays = [workspace.array(index) for index in range(len(workspace.buffers))]
 
     def run(self) -> None:
         try:
-            self._function(*self._arrays)
+            self._problem.call(self._function, self._arrays)
+        except (SolutionError, UnavailableError):  # the problem's own verdict on the call
+            raise
         except (Exception, SystemExit) as error:
             what = f"{type(error).__name__}: {error}{python_line(error)}"
             raise fault("crash", f"forward stopped with {what}") from None

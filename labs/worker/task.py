@@ -1,12 +1,13 @@
 """A request, unpacked: the cases to run, and the means to run each of them."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from gpulab.catalog.labs import problem_from_json
+from gpulab.catalog.labs import LAB_PEERS, problem_from_json
 from gpulab.catalog.problem import Problem
 from gpulab.cells.notebooks import LabCells
 from gpulab.errors import Finding, SolutionError
@@ -78,16 +79,21 @@ class Task:
 
     def workspace(self, case: Case) -> Workspace:
         seed = self._request.get("seed") and f"{self._request['seed']} {case.label}"
-        return Workspace(case.program.plan.buffers, self.backend.allocate, seed)
+        return Workspace(case.program.plan.buffers, self.backend.allocate, seed, case.problem)
 
     def _runners(self, case: Case, workspace: Workspace, held: ExitStack) -> list[Runner]:
         if self.untrusted and self.device is None:
             from gpulab.worker.apart import ApartRunner
 
             cells = self._request.get("cells") and LabCells.from_json(self._request["cells"])
-            return [ApartRunner(case.program, cells, held.enter_context(Mirror(workspace)))]
+            mirror = held.enter_context(Mirror(workspace))
+            return [ApartRunner(case.problem, case.program, cells, mirror)]
         if "python" in self._request:
-            return [PythonRunner(unpickled(self._request["python"]), workspace)]
+            return [PythonRunner(unpickled(self._request["python"]), case.problem, workspace)]
+        if self._request.get("peer") in LAB_PEERS:
+            peer, _ = LAB_PEERS[self._request["peer"]]
+            module = importlib.import_module(f"gpulab.worker.{peer.module}")
+            return list(module.runners(case.problem, workspace))
         if self._request.get("peer") == "torch-conv":
             from gpulab.worker.cpu_peer import torch_runners
 

@@ -8,10 +8,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from gpulab import units
-from gpulab.catalog.problem import Values
+from gpulab.catalog.problem import Problem, Values
 from gpulab.errors import UnavailableError, fault
 from gpulab.plan.model import Buffer, Memory, View
-from gpulab.worker.regions import Region
+from gpulab.worker.regions import CHUNK, HostRegion, Region
 
 GUARD = 256 * 1024  # bytes: more than one image of either course layer
 
@@ -43,14 +43,18 @@ Allocator = Callable[[Memory, int], Allocation]  # raises MemoryError
 
 class Workspace:
     def __init__(
-        self, buffers: Sequence[Buffer], allocate: Allocator, seed: str | None = None
+        self,
+        buffers: Sequence[Buffer],
+        allocate: Allocator,
+        seed: str | None = None,
+        problem: Problem | None = None,  # which may shape the inputs
     ) -> None:
-        self.buffers = buffers
+        self.buffers, self._problem = buffers, problem
         self.chance = random.Random(seed)  # of the inputs, and of where an output is sampled
         self.regions: list[Region] = []
         self.guards: list[tuple[Region, Region]] = []
         self._allocations: list[Allocation] = []
-        self._random = False
+        self._filled = False
         for buffer in buffers:
             self._add(buffer, allocate)
 
@@ -91,11 +95,31 @@ class Workspace:
         return self.regions[index].array(buffer.dtype).reshape(buffer.shape)
 
     def new_inputs(self) -> None:
-        for buffer, region in zip(self.buffers, self.regions, strict=True):
-            if buffer.role == "input":
-                draw = region.refresh if self._random else region.randomise
-                draw(buffer.dtype, self.chance.getrandbits(63))
-        self._random = True
+        for index, buffer in enumerate(self.buffers):
+            if buffer.role != "input":
+                continue
+            if not self._problem or self._problem.fixed_input(buffer.name, range(1)) is None:
+                self._draw(index)
+            elif not self._filled:
+                self._write_pattern(index, self._problem)
+        self._filled = True
+
+    def _draw(self, index: int) -> None:
+        buffer, region = self.buffers[index], self.regions[index]
+        region = region.refreshed_part() if self._filled else region
+        region.randomise(buffer.dtype, self.chance.getrandbits(63))
+        if self._problem and (scale := self._problem.input_scale(buffer.name)) != 1:
+            region.array(buffer.dtype)[...] *= scale
+
+    def _write_pattern(self, index: int, problem: Problem) -> None:
+        name = self.buffers[index].name
+        if not isinstance(self.regions[index], HostRegion):
+            raise UnavailableError(f"{name} follows a fixed pattern, which needs host memory.")
+        array = self.array(index)
+        step = max(1, CHUNK // array[0].size)
+        for start in range(0, len(array), step):
+            rows = range(len(array))[start : start + step]
+            array[start : start + step] = problem.fixed_input(name, rows)
 
     def poison(self, spared: str | None = None) -> None:
         """Make NaN of all that must not be read. What is `spared` gets zeros, to test a guess."""

@@ -1,0 +1,89 @@
+"""What describes a lab: the cases that check it, those that time it, and its peers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.problem import Problem
+from gpulab.network.architecture import FALL_2019, Network
+
+Cases = dict[str, Problem]  # by label
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A library that solves a lab's problem on the CPU. Its name stands for a solution."""
+
+    name: str
+    title: str
+    # In gpulab.worker, with a function runners(problem, workspace). Its text keys the measurements.
+    module: str
+
+
+@dataclass(frozen=True)
+class Lab:
+    name: str
+    title: str
+    # "python" launchers get real NumPy arrays. None leaves it to the plan: C or CUDA.
+    runs_on: Literal["gpu", "cpu", "python"] | None
+    # What it is checked on: convolutions of any shape, the network's layers, or these cases.
+    shapes: Literal["any", "layers"] | tuple[Problem, ...]
+    # sizes(images, memory): what a benchmark runs, given the bytes of memory that there are.
+    # None is the network's two layers.
+    sizes: Callable[[int, int], Cases] | None = None
+    repeats: tuple[int, int] = (5, 15)  # at least, and at most; slow work gets the fewer
+    scratch_budget: int | None = None
+    network: Network = FALL_2019
+    peers: tuple[Peer, ...] = ()
+
+    @property
+    def checks(self) -> tuple[Problem, ...]:
+        """The small cases, smallest first."""
+        if self.shapes == "any":
+            return TINY, *self._layer_checks(13), *ODD_SHAPES
+        return self._layer_checks(13) if self.shapes == "layers" else self.shapes
+
+    @property
+    def emulated(self) -> tuple[Problem, ...]:
+        """The emulator's cases. Where a lab takes any shape, tiny images try a long batch."""
+        if self.takes_any_shape:
+            return TINY, *self._layer_checks(5), *ODD_SHAPES, LONG_BATCH
+        return self.checks
+
+    def _layer_checks(self, most: int) -> tuple[Problem, ...]:
+        first, second = self.network.layers
+        batches = ((first, 1), (second, 1), (first, 7), (second, most))
+        return tuple(Convolution.of(layer, images) for layer, images in batches)
+
+    def timed(self, images: int, memory: int) -> Cases:
+        return self.sizes(images, memory) if self.sizes else layers_of(self.network, images)
+
+    @property
+    def is_convolution(self) -> bool:
+        return self.sizes is None
+
+    @property
+    def takes_any_shape(self) -> bool:
+        return self.shapes == "any"
+
+
+def layers_of(network: Network, images: int) -> Cases:
+    return {f"layer {n}": Convolution.of(s, images) for n, s in enumerate(network.layers, 1)}
+
+
+TINY = Convolution(B=1, C=1, M=1, H=8, W=8, K=3)
+ODD_SHAPES = (
+    Convolution(B=2, C=3, M=5, H=23, W=41, K=3),
+    Convolution(B=3, C=5, M=7, H=40, W=19, K=7),
+    Convolution(B=5, C=2, M=3, H=4, W=4, K=4),
+    Convolution(B=2, C=7, M=33, H=17, W=16, K=1),
+)
+LONG_BATCH = Convolution(B=131, C=2, M=3, H=7, W=6, K=3)
+
+
+def fitted(n: int, bytes_each: int, memory: int) -> int:
+    """`n`, halved until the arrays take at most 60% of the memory."""
+    while n > 1 and n * bytes_each > 0.6 * memory:
+        n //= 2
+    return n
