@@ -9,4 +9,5 @@ chapters:
   - file: book/06-memory-bandwidth
   - file: book/07-register-tiling
   - file: book/08-debugging
+  - file: book/09-dense-inference
   - file: book/summary

@@ -7,6 +7,7 @@ from gpulab import api, project
 from gpulab.catalog.labs import FULL_BATCH, find_lab
 from gpulab.cells.solution import references
 from gpulab.cells.sync import reference_cells
+from gpulab.dense_lesson import dense_arrays, dense_in_full, dense_ranking
 from gpulab.display import diagrams, facts
 from gpulab.display.bandwidth import Bandwidths
 from gpulab.display.benchmark import Benchmark
@@ -15,6 +16,7 @@ from gpulab.display.floor import Floor
 from gpulab.display.roofline import Roofline
 
 __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
+__all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
 
 
 def draw(name: str) -> Page:

@@ -18,7 +18,7 @@ LAYERS = [
     "store",
     "measure",
     "display",
-    "api lesson magics builder handout submission grading cli __init__ __main__",
+    "api lesson dense_lesson magics builder handout submission grading cli __init__ __main__",
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 

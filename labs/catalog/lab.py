@@ -7,8 +7,10 @@ from typing import Literal
 from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.problem import Problem
 from gpulab.network.architecture import FALL_2019, Network
+from gpulab.plan.libraries import Library
 
 Cases = dict[str, Problem]  # by label
+ONCE = (0, 1)  # as repeats: one run with no warm-up, for work so long that it needs none
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Lab:
     scratch_budget: int | None = None
     network: Network = FALL_2019
     peers: tuple[Peer, ...] = ()
+    library: Library | None = None  # the one that its code may call, when it is graded
 
     @property
     def checks(self) -> tuple[Problem, ...]:

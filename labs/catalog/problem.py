@@ -74,6 +74,23 @@ class Problem(ABC):
     def expected(self, read: Reader, rows: range) -> Values:
         """These rows of the output's first axis, in float64."""
 
+    def expected_in(self, read: Reader, spans: Sequence[range]) -> Values:
+        """The same for several spans of rows, one after another."""
+        return np.concatenate([self.expected(read, span) for span in spans])
+
+    def usual_mistake(self) -> str:
+        """The likely cause of wrong values, when nothing else explains them."""
+        return "an element left out or taken twice. Check the last, partial group."
+
+    def checksum(self, read: Reader) -> float | None:
+        """A figure of the output, which a benchmark keeps."""
+        return None
+
+    @property
+    def slowness(self) -> float:
+        """How many times the usual time limit a run may take."""
+        return 1
+
     @abstractmethod
     def describe(self) -> str: ...
 

@@ -41,6 +41,7 @@ class Benchmark(Result):
         return [
             {"case": t.label, "median": t.median, "spread": t.spread, "best": min(t.seconds)}
             | {"repeats": len(t.seconds), "bytes": t.bytes, "flops": t.flops, "error": t.error}
+            | ({} if t.checksum is None else {"checksum": t.checksum})
             for t in self._timings
         ]
 
@@ -69,6 +70,8 @@ class Benchmark(Result):
         ]
         header = ("", "Median", "Spread", "Repeats", "GB/s", "GFLOP/s", "Error")
         blocks: list[Block] = [Text(headline, "heading"), Table(header, rows)]
+        sums = (t.checksum for t in cases if t.checksum is not None)
+        blocks += [Text(f"The outputs add up to {total:,.4f}.") for total in sums]
         if 0 < self._images < FULL_BATCH and not self._outcome.request.detail:
             why = "this GPU's memory" if on_gpu else "the time that the CPU needs"
             blocks.append(Text(f"The batch is cut from {FULL_BATCH:,} to suit {why}.", "small"))

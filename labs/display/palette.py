@@ -23,6 +23,16 @@ VERSIONS = {
     "tuned": GREEN,
     "cudnn": GREY,
     "torch-conv": GREY,
+    "rnn-batch": BLUE,
+    "lstm-units": ORANGE,
+    "rnn-panels": GREEN,
+    "torch-rnn": GREY,
+    "dense-python": PURPLE,
+    "dense-numpy": YELLOW,
+    "dense-columns": OLIVE,
+    "dense-rows": SKY,
+    "dense-blas": GREY,
+    "dense-threads": ROSE,
     "floor": INK,
 }
 

@@ -104,6 +104,8 @@ def notes_of(outcome: Outcome) -> list[str]:
         notes += outcome.result.get("notes", [])
     else:  # compiler warnings are shown once, by check
         notes += [note for note in outcome.result.get("notes", []) if "OpenMP" in note]
+    if library := outcome.result.get("library"):
+        notes.append(f"The BLAS that C calls here is {library}.")
     if ratio := timing.disturbance(outcome):
         notes.append(
             f"Around the timing of {outcome.request.subject.title}, a fixed control kernel varied "

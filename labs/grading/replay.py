@@ -155,9 +155,11 @@ class Replay:
     def _judge(self, gpu: bool = False) -> Iterator[Worker]:
         with Sandbox(self._job.private, gpu) as sandbox:
             if self._lab.runs_on != "gpu":
-                sandbox.hide_libraries()
+                sandbox.hide_libraries(but=self._lab.library)
             elif not gpu:
                 sandbox.lend_emulator()
+            if self._lab.library == "torch":
+                sandbox.lend_shared_memory()
             with ConfinedWorker(sandbox) as worker:
                 yield worker
 

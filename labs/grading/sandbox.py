@@ -17,6 +17,8 @@ import psutil
 from gpulab import units
 from gpulab.emulator import compiler
 from gpulab.grading import view
+from gpulab.plan.libraries import Library
+from gpulab.toolchain import blas
 from gpulab.worker.client import Worker
 from gpulab.worker.confined import LIBRARIES
 
@@ -58,8 +60,14 @@ class Sandbox(contextlib.ExitStack):
             place.parent.mkdir(parents=True)
             shutil.copy(runtime, place)
 
-    def hide_libraries(self) -> None:
-        for spec in filter(None, map(importlib.util.find_spec, LIBRARIES)):
+    def lend_shared_memory(self) -> None:
+        """A /dev/shm of its own, through which a DataLoader's workers pass their batches."""
+        if self.confined:
+            self._lent += [*["--size", str(DISK)] * _can_size_folders(), "--tmpfs", "/dev/shm"]
+
+    def hide_libraries(self, but: Library | None = None) -> None:
+        self._private += [] if but == "blas" else blas.mkl_files()
+        for spec in filter(None, map(importlib.util.find_spec, set(LIBRARIES) - {but})):
             self._private += map(Path, spec.submodule_search_locations or ())
 
     def command(self, arguments: Sequence[str]) -> list[str]:

@@ -124,8 +124,7 @@ class _Sweep:
                 self._finish(number, found)
             else:
                 self._flying[number] = found
-                libraries = request.subject.is_python or bool(request.subject.solution.peer)
-                yield Point(number, found.message(found.request.job), libraries)
+                yield Point(number, found.message(found.request.job), found.uses_libraries)
 
     def _earlier_or_traced(self, request: Request) -> Outcome | Traced:
         only_missing = settings.measuring() == "missing"

@@ -146,9 +146,8 @@ def recorded(traced: Traced, reply: Reply, processor: Processor, store: Store) -
 
 
 def _ask(traced: Traced, progress: Progress) -> Reply:
-    request, subject = traced.request, traced.request.subject
+    request, uses_libraries = traced.request, traced.uses_libraries
     message = traced.message(request.job)
-    uses_libraries = subject.is_python or bool(subject.solution.peer)
     if not (request.own_worker or uses_libraries):
         return session.worker.ask(message, progress)
     with Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker:

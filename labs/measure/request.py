@@ -14,6 +14,7 @@ from gpulab.machine import cpu
 from gpulab.machine.cpu import Processor
 from gpulab.machine.gpu import Device
 from gpulab.measure.subject import Subject
+from gpulab.plan.libraries import library_of
 from gpulab.plan.model import Plan
 from gpulab.store.record import digest
 
@@ -69,6 +70,13 @@ class Traced:
         self.plans = [subject.plan(case.problem, device) for case in self.cases]
         self._python = subject.solution.forward if subject.is_python else None
         self._pickled = self._python and python_work.pickled(self._python, subject.options)
+
+    @property
+    def uses_libraries(self) -> bool:
+        """Whether it needs a worker of its own, in which libraries get every core."""
+        subject = self.request.subject
+        linked = any(library_of(source) for plan in self.plans for source in plan.sources)
+        return subject.is_python or bool(subject.solution.peer) or linked
 
     @cached_property
     def identity(self) -> dict[str, Any]:

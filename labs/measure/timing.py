@@ -24,6 +24,8 @@ class Timing:
     steps: int
     error: float
     setting: str
+    checksum: float | None = None
+    busy_cores: float | None = None  # on a CPU: the process's CPU time over the elapsed time
 
     @property
     def median(self) -> float:

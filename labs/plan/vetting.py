@@ -7,6 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from gpulab.errors import fault
+from gpulab.plan.libraries import BLAS_HEADER, Library, library_of
 from gpulab.plan.model import (
     Buffer,
     Call,
@@ -42,14 +43,16 @@ class _Unfit(Exception):
     pass
 
 
-def vet(text: str, arrays: Sequence[Buffer], language: str) -> Plan:
-    """The plan, if it has exactly the lab's `arrays` and code in its `language`."""
+def vet(text: str, arrays: Sequence[Buffer], language: str, library: Library | None = None) -> Plan:
+    """The plan, if it has exactly the lab's `arrays`, and code in its `language` and `library`."""
     try:
         plan = Plan.loads(text)
         _vet_buffers(plan.buffers, arrays)
         _require(len(plan.sources) <= MOST_SOURCES, f"it has over {MOST_SOURCES} modules")
         for source in plan.sources:
             _vet_source(source, language)
+            allowed = library_of(source) in (None, library)
+            _require(allowed, f"this lab is to be written without {BLAS_HEADER}")
         _require(0 < len(plan.steps) <= MAX_STEPS, "it has no steps, or too many")
         sizes = [buffer.nbytes for buffer in plan.buffers]
         for step in plan.steps:

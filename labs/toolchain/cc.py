@@ -5,15 +5,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from gpulab import units
 from gpulab.errors import SolutionError, fault
 from gpulab.machine import cpu
+from gpulab.plan.libraries import library_of
 from gpulab.plan.model import Source
-from gpulab.toolchain import diagnostics, host, scanning
+from gpulab.toolchain import blas, diagnostics, host, scanning
 from gpulab.toolchain.compiled import Compiled, Function, Parameter, cached, dtype_name
 
 PROBE = Path(__file__).with_name("probe.h").read_text()
@@ -37,6 +38,8 @@ def has_openmp() -> bool:
 
 def compile_c(source: Source, functions: Sequence[str] = ()) -> Compiled:
     diagnostics.refuse_hidden_changes(source)
+    if library_of(source):
+        source = replace(source, flags=(*source.flags, *blas.find().flags))
     if source.flags:  # they may name headers and libraries, which can change unseen
         return _compile(source, functions)
     # -march=native makes the library unfit for another processor that shares this home folder.

@@ -12,7 +12,9 @@ from gpulab.catalog.problem import Problem
 from gpulab.cells.notebooks import LabCells
 from gpulab.errors import Finding, SolutionError
 from gpulab.machine.gpu import MAX_GRID, Device
+from gpulab.plan.libraries import library_of
 from gpulab.plan.model import Launch, Plan
+from gpulab.toolchain import blas
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend, CpuBackend
 from gpulab.worker.mirror import Mirror
@@ -37,7 +39,7 @@ class Case:
     def __post_init__(self) -> None:
         rate = SLOWEST_GPU_FLOPS if self.on_gpu else SLOWEST_CPU_FLOPS
         seconds = self.problem.flops / rate + self.problem.bytes / SLOWEST_BANDWIDTH
-        self.limit = round(GRACE + seconds)
+        self.limit = round((GRACE + seconds) * self.problem.slowness)
 
 
 class Task:
@@ -55,6 +57,8 @@ class Task:
         ]
         notes = [warning for case in self.cases for warning in case.program.warnings()]
         result["notes"] = list(dict.fromkeys(notes + self._batch_limits()))
+        if any(library_of(source) for plan in plans for source in plan.sources):
+            result["library"] = blas.find().name
 
     @property
     def backend(self) -> Backend:

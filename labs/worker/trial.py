@@ -30,6 +30,13 @@ class Trial:
     backend: Backend
     # Where a failure leaves its error map, beside the cases that passed.
     result: dict[str, Any]
+    # Over all its runs: this process's CPU time, and the elapsed time.
+    _busy: float = 0.0
+    _elapsed: float = 0.0
+
+    @property
+    def busy_cores(self) -> float:
+        return self._busy / self._elapsed
 
     def run(self, spared: str | None = None, note: str = "") -> float:
         """Run once on the current inputs. Returns the seconds, synchronised on both sides."""
@@ -38,9 +45,12 @@ class Trial:
         self.runner.before()
         channel.running(doing, self.case.limit if not self.runner.setting else channel.SET_UP_LIMIT)
         self.backend.settle()
+        cpu_start = time.process_time()
         start = time.perf_counter()
         self.backend.complete(self.runner.run, doing)
         seconds = time.perf_counter() - start
+        self._busy += time.process_time() - cpu_start
+        self._elapsed += seconds
         self.runner.after()
         return seconds
 

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from gpulab.catalog.labs import LABS
 from gpulab.cells.solution import references
 from gpulab.errors import SolutionError
 from gpulab.machine.gpu import GENERIC
@@ -13,10 +14,11 @@ from gpulab.plan.vetting import vet
 def traced(lab):
     subject = Subject.of(lab, None, {})
     problem = subject.lab.checks[0]
-    return subject.plan(problem, GENERIC), problem.buffers(), "cuda" if subject.on_gpu else "c"
+    language = "cuda" if subject.on_gpu else "c"
+    return subject.plan(problem, GENERIC), problem.buffers(), language, subject.lab.library
 
 
-@pytest.mark.parametrize("lab", sorted(set(references()) - {"numpy"}))
+@pytest.mark.parametrize("lab", [lab for lab in references() if LABS[lab].runs_on != "python"])
 def test_a_reference_s_plan_gets_through_unchanged(lab):
     plan, *rules = traced(lab)
     assert vet(plan.dumps(), *rules).digest() == plan.digest()
@@ -47,6 +49,8 @@ def forged(lab, path, value):
         ("cpu", ("sources", 0, "flags"), ["-Wl,-T,a"], "is not one"),
         ("cpu", ("sources", 0, "flags"), ["-wrapper", "sh"], "is not one"),
         ("cpu", ("steps",), [], "no steps"),
+        ("dense-rows", ("sources", 0, "text"), "#include <gpulab_blas.h>", "without gpulab_blas.h"),
+        ("dense-blas", ("sources", 0, "flags"), ["-lblas"], "-lblas is not one"),
     ],
 )
 def test_a_forged_plan_is_refused(lab, path, value, words):

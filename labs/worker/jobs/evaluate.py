@@ -4,6 +4,7 @@ import math
 import statistics
 from typing import Any
 
+from gpulab.catalog.lab import ONCE
 from gpulab.worker.task import Case, Task
 from gpulab.worker.trial import Trial
 
@@ -23,19 +24,27 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
 
 def _evaluate(task: Task, case: Case, repeats: list[int], result: dict[str, Any]) -> dict[str, Any]:
     problem = case.problem
-    row = {"label": case.label, "problem": problem.to_json(), "description": problem.describe()}
+    row: dict[str, Any] = {"label": case.label, "problem": problem.to_json()}
+    row["description"] = problem.describe()
     with task.prepared(case) as (workspace, runners):
         trials = [Trial(case, workspace, runner, task.backend, result) for runner in runners]
         if not case.timed:
             runs = trials * (1 + task.untrusted)  # a second run shows an output that was kept
             return {**row, "error": max(trial.run_and_verify()[1] for trial in runs)}
         timings = [_time(trial, *repeats, verify_each=task.untrusted) for trial in trials]
+        if (checksum := problem.checksum(workspace.read)) is not None:
+            row["checksum"] = checksum
     best = min(timings, key=lambda timing: statistics.median(timing["seconds"]))
+    if not case.on_gpu:
+        row["busy_cores"] = trials[timings.index(best)].busy_cores
     work = {"bytes": problem.bytes, "flops": problem.flops, "steps": len(case.program.plan.steps)}
     return row | work | best
 
 
 def _time(trial: Trial, fewest: int, most: int, *, verify_each: bool) -> dict[str, Any]:
+    if (fewest, most) == ONCE:
+        only, error = trial.run_and_verify()
+        return {"seconds": [only], "error": error, "setting": trial.runner.setting}
     trial.workspace.new_inputs()
     warm_up = trial.run(note=" (warming up)")
     if trial.runner.setting:  # a library's first call is its search for an algorithm

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.dense import Dense
 from gpulab.errors import Kind
 from gpulab.plan.model import Plan
-from gpulab.worker.verify import convolution_causes
+from gpulab.worker.verify import convolution_causes, dense_causes
 from gpulab.worker.verify.comparison import Comparison
 from gpulab.worker.verify.description import along
 from gpulab.worker.workspace import Workspace
@@ -40,7 +41,11 @@ def likely_cause(
         )
     if isinstance(comparison.problem, Convolution):
         return "wrong-output", convolution_causes.of_wrong_values(comparison, workspace.read)
-    return "wrong-output", "an element left out or taken twice. Check the last, partial group."
+    if isinstance(comparison.problem, Dense) and (
+        cause := dense_causes.of_wrong_values(comparison, workspace.read, again)
+    ):
+        return "wrong-output", cause
+    return "wrong-output", comparison.problem.usual_mistake()
 
 
 def _not_a_number(

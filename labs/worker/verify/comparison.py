@@ -60,14 +60,15 @@ class Comparison:
 
     @property
     def relative_error(self) -> float:
-        return float(np.linalg.norm(self.got - self.expected) / np.linalg.norm(self.expected))
+        size = np.linalg.norm(self.expected) or self.problem.scale  # a ReLU can leave only zeros
+        return float(np.linalg.norm(self.got - self.expected) / size)
 
 
 def compare(problem: Problem, workspace: Workspace, spans: list[range] | None = None) -> Comparison:
     spans = spans or _spans(workspace)
     raw = np.concatenate([workspace.read_raw(workspace.buffers[0].name, span) for span in spans])
     words = raw.view(np.uint32).reshape(*raw.shape, -1)
-    expected = np.concatenate([problem.expected(workspace.read, span) for span in spans])
+    expected = problem.expected_in(workspace.read, spans)
     with np.errstate(invalid="ignore"):  # poison that was copied out is a signalling NaN
         got = raw.astype(np.float64)
     unwritten = np.asarray((words == poison_word(workspace.buffers[0])).all(axis=-1))
