@@ -10,4 +10,5 @@ chapters:
   - file: book/07-register-tiling
   - file: book/08-debugging
   - file: book/09-dense-inference
+  - file: book/10-input-pipeline
   - file: book/summary

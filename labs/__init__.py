@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpulab.api import benchmark, check, compare, count, device, profile, run, solution, sweep
     from gpulab.errors import GpulabError
+    from gpulab.loading.stopwatch import stopwatch
     from gpulab.plan.arrays import Array
     from gpulab.plan.memory import copy, empty, stream, zeros
     from gpulab.plan.modules import c, cuda
@@ -26,11 +27,12 @@ __all__ = [
     "profile",
     "run",
     "solution",
+    "stopwatch",
     "stream",
     "sweep",
     "zeros",
 ]
-_HOMES = ("errors", "plan.arrays", "plan.memory", "plan.modules", "api")
+_HOMES = ("errors", "loading.stopwatch", "plan.arrays", "plan.memory", "plan.modules", "api")
 
 
 def __getattr__(name: str) -> Any:

@@ -14,8 +14,10 @@ from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Folded, Page, Shown, Text, Verbatim
 from gpulab.display.floor import Floor
 from gpulab.display.roofline import Roofline
+from gpulab.training_lesson import compare_optimisers, compare_waiting, sweep_workers, train
 
 __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
+__all__ += ["compare_optimisers", "compare_waiting", "sweep_workers", "train"]
 __all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
 
 

@@ -12,13 +12,15 @@ LAYERS = [
     "errors journal units project files machine settings",
     "network",
     "plan",
+    "loading",
     "catalog toolchain cells",
     "emulator coursework",
     "worker",
     "store",
     "measure",
     "display",
-    "api lesson dense_lesson magics builder handout submission grading cli __init__ __main__",
+    "api lesson dense_lesson training_lesson magics builder handout submission "
+    "grading cli __init__ __main__",
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 

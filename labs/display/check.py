@@ -3,6 +3,7 @@
 from typing import Any
 
 from gpulab import units
+from gpulab.catalog.judged import Judged
 from gpulab.display.blocks import Block, Folded, Table, Text
 from gpulab.display.result import Result
 
@@ -16,9 +17,11 @@ class Check(Result):
         rows = self._rows()
         outcome = self._outcome
         where = " on the emulator" * (outcome.origin == "emulated")
+        is_judged = isinstance(outcome.request.subject.lab.checks[0], Judged)
+        against = "" if is_judged else " against float64"
         verdict = (
             f"{outcome.request.subject.title}: passed {units.count(len(rows), 'case')}{where}. The "
-            f"largest relative error against float64 is {max(row['error'] for row in rows):.1e}."
+            f"largest relative error{against} is {max(row['error'] for row in rows):.1e}."
         )
         watchers = [
             "the emulator" if other.request.emulated else "compute-sanitizer"

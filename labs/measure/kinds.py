@@ -189,6 +189,11 @@ def _large_cases(subject: Subject, images: int | None, memory: int) -> list[Case
         full = FULL_BATCH if memory > SMALL_GPU else SMALL_GPU_BATCH
         images = full if subject.on_gpu else CPU_BATCH
     problems = subject.lab.timed(int(images), memory)
+    if not problems:
+        raise UsageError(
+            f"Lab {subject.lab.name} has nothing for benchmark or sweep to time. Its chapter shows "
+            "what measures it."
+        )
     return [Case(label, problem, timed=True) for label, problem in problems.items()]
 
 

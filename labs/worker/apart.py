@@ -14,6 +14,7 @@ import sys
 from functools import cache
 from typing import Any
 
+from gpulab.catalog.labs import LABS
 from gpulab.catalog.problem import Problem
 from gpulab.cells.notebooks import LabCells, load
 from gpulab.errors import GpulabError, fault
@@ -60,18 +61,22 @@ def _child() -> tuple["subprocess.Popen[bytes]", socket.socket]:
 
 
 class _NoLibraries(importlib.abc.MetaPathFinder):
+    allowed: str | None = None
+
     def find_spec(self, name: str, *_: Any) -> None:
-        if name in LIBRARIES:
+        if name in LIBRARIES and name != self.allowed:
             raise ImportError(f"the lab is to write this yourself, so the grader has no {name}")
 
 
 def _serve(line: socket.socket) -> None:
-    sys.meta_path.insert(0, _NoLibraries())
+    finder = _NoLibraries()
+    sys.meta_path.insert(0, finder)
     silence_measuring()
     loaded = cache(load)
     while descriptors := socket.recv_fds(line, 1, 1)[1]:
         with line.makefile("rb") as stream:
             problem, program, cells = pickle.load(stream)
+        finder.allowed = LABS[cells.lab].library if cells else None
         buffers = program.plan.buffers
         try:
             with Workspace(buffers, mapped(descriptors[0], buffers)) as workspace:

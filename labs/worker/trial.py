@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from gpulab.catalog.judged import Judged
 from gpulab.errors import Finding, SolutionError
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend
@@ -64,6 +65,10 @@ class Trial:
             raise SolutionError(*map(self._at_scale, error.findings)) from None
         channel.running(f"comparing the output for {self.case.label}", channel.SET_UP_LIMIT)
         findings = stray_writes(self.workspace, self.case) + changed_inputs(self.workspace, before)
+        if isinstance(self.case.problem, Judged):
+            if findings:
+                raise SolutionError(*findings)
+            return seconds, self.case.problem.judge(self.workspace.read)
         comparison = compare(self.case.problem, self.workspace)
         # A library may choose an algorithm that rounds more. Its error is reported, not refused.
         right = comparison.roughly_right if self.runner.setting else comparison.passed

@@ -1,0 +1,1 @@
+"""The input pipeline: JPEG files, running a loader on them, and where its time goes."""
