@@ -26,7 +26,7 @@ def dense_in_full(sliced: Benchmark, seconds: float = 15) -> Benchmark:
     if not (isinstance(seconds, int | float) and seconds > 0):
         raise UsageError(f"seconds is {seconds!r}; give the longest wait, such as 60.")
     sizes = partial(whole_network, lists=bool(problem and problem.lists))
-    lab = replace(subject.lab, title=f"{subject.lab.title}, one run", sizes=sizes, repeats=ONCE)
+    lab = replace(subject.lab, title=f"{subject.lab.title} in full", sizes=sizes, repeats=ONCE)
     once = replace(subject, lab=lab, solution=replace(subject.solution, name=lab.title))
     request = replace(kinds.benchmark(once, None), detail="whole network")
     if problem is None:

@@ -133,7 +133,15 @@ def _python_slice(images: int, memory: int) -> Cases:
 
 
 # Layers that widen and narrow, with rows and columns left over whatever the size of a group.
-SHAPES = ((3, 5, 4), (1, 9, 33), (64, 32, 16), (37, 131, 67), (1_031, 257, 101), (4_099, 1_009, 53))
+# The first is wide enough that ReLU never leaves only zeros, which would hide a mistake's cause.
+SHAPES = (
+    (3, 41, 37),
+    (1, 2, 3),
+    (64, 32, 16),
+    (37, 131, 67),
+    (1_031, 257, 101),
+    (4_099, 1_009, 53),
+)
 CHECKS = tuple(Dense(*shape) for shape in SHAPES)
 PYTHON_CHECKS = tuple(Dense(*shape, lists=True) for shape in SHAPES[:-1])
 
@@ -141,8 +149,8 @@ _lab = partial(Lab, shapes=CHECKS, sizes=whole_network, repeats=(15, 15))
 LABS = (
     Lab("dense-python", "Pure Python", "python", PYTHON_CHECKS, _python_slice, (3, 3)),
     _lab("dense-numpy", "NumPy's product", "python"),
-    _lab("dense-columns", "Plain C, by columns", "cpu", repeats=(3, 3)),
-    _lab("dense-rows", "Plain C, by rows", "cpu"),
+    _lab("dense-columns", "Plain C by columns", "cpu", repeats=(3, 3)),
+    _lab("dense-rows", "Plain C by rows", "cpu"),
     _lab("dense-blas", "C calling BLAS", "cpu", library="blas"),
     _lab("dense-threads", "C with OpenMP and SIMD", "cpu"),
 )
