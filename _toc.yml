@@ -11,4 +11,5 @@ chapters:
   - file: book/08-debugging
   - file: book/09-dense-inference
   - file: book/10-input-pipeline
+  - file: book/11-rnn-scaling
   - file: book/summary

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from gpulab.api import benchmark, check, compare, count, device, profile, run, solution, sweep
     from gpulab.errors import GpulabError
     from gpulab.loading.stopwatch import stopwatch
+    from gpulab.operators import lstm, rnn
     from gpulab.plan.arrays import Array
     from gpulab.plan.memory import copy, empty, stream, zeros
     from gpulab.plan.modules import c, cuda
@@ -24,7 +25,9 @@ __all__ = [
     "cuda",
     "device",
     "empty",
+    "lstm",
     "profile",
+    "rnn",
     "run",
     "solution",
     "stopwatch",
@@ -32,7 +35,15 @@ __all__ = [
     "sweep",
     "zeros",
 ]
-_HOMES = ("errors", "loading.stopwatch", "plan.arrays", "plan.memory", "plan.modules", "api")
+_HOMES = (
+    "errors",
+    "loading.stopwatch",
+    "plan.arrays",
+    "plan.memory",
+    "plan.modules",
+    "api",
+    "operators",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gpulab import api, project
 from gpulab.catalog.labs import FULL_BATCH, find_lab
-from gpulab.cells.solution import references
+from gpulab.cells.solution import SolutionLike, references
 from gpulab.cells.sync import reference_cells
 from gpulab.dense_lesson import dense_arrays, dense_in_full, dense_ranking
 from gpulab.display import diagrams, facts
@@ -14,11 +14,16 @@ from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Folded, Page, Shown, Text, Verbatim
 from gpulab.display.floor import Floor
 from gpulab.display.roofline import Roofline
+from gpulab.display.scaling.study import Scaling
+from gpulab.files import read_text
+from gpulab.measure import scaling as study
+from gpulab.measure.subject import Subject
 from gpulab.training_lesson import compare_optimisers, compare_waiting, sweep_workers, train
 
 __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
-__all__ += ["compare_optimisers", "compare_waiting", "sweep_workers", "train"]
 __all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
+__all__ += ["compare_optimisers", "compare_waiting", "sweep_workers", "train"]
+__all__ += ["mpi_listing", "scaling"]
 
 
 def draw(name: str) -> Page:
@@ -67,3 +72,16 @@ def floor(images: int = FULL_BATCH) -> Floor:
 def roofline(*benchmarks: Benchmark) -> Roofline:
     """The benchmarks under the GPU's measured ceilings."""
     return Roofline(floor(), benchmarks)
+
+
+def scaling(solution: SolutionLike) -> Scaling:
+    """Time a solution to lab rnn-panels on more and more threads and MPI ranks."""
+    subject = Subject.of(solution, None, {})
+    live = [api.with_progress(study.request(subject, means)) for means in study.MEANS]
+    return Scaling(live, study.from_a_larger_machine(live))
+
+
+def mpi_listing() -> Page:
+    """The code that each rank of `scaling` runs, folded away."""
+    code = read_text(Path(__file__).parent / "worker" / "recurrent" / "splits.py")
+    return Page(Folded("The two splits with MPI", Verbatim(code[code.index("def ") :])))

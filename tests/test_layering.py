@@ -19,7 +19,7 @@ LAYERS = [
     "store",
     "measure",
     "display",
-    "api lesson dense_lesson training_lesson magics builder handout submission "
+    "api operators lesson dense_lesson training_lesson magics builder handout submission "
     "grading cli __init__ __main__",
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}

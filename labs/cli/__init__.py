@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from gpulab.cli import book, doctor, grade, handout, measuring, references, submit, train
+from gpulab.cli import book, doctor, grade, handout, measuring, references, scale, submit, train
 from gpulab.errors import GpulabError, SolutionError
 
 FINDINGS, MISUSE, INTERRUPTED = 1, 2, 130
@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="gpulab", description="Check, time and profile GPU kernels, and build the report."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (book, submit, grade, measuring, doctor, handout, references, train):
+    for module in (book, submit, grade, measuring, scale, doctor, handout, references, train):
         module.register(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's alphabet

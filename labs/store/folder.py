@@ -54,6 +54,11 @@ class Store:
                 latest.append((record.date, record.device))
         return [device for _, device in sorted(latest, key=lambda pair: pair[0], reverse=True)]
 
+    def of_kind(self, kind: str) -> list[tuple[Path, Record]]:
+        """From every machine."""
+        paths = sorted(self.folder.glob(f"*/{kind}-*.json"))
+        return [(path, record) for path in paths if (record := self._read(path))]
+
     def damaged(self) -> list[str]:
         """Read every file, and name the bad ones."""
         for path in sorted(self.folder.rglob("[!.]*.json")):

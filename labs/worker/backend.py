@@ -85,7 +85,7 @@ _libraries: dict[bytes, ctypes.CDLL] = {}
 
 def c_call(step: Call, program: Program, bound: list[Bound], workspace: Workspace) -> Action:
     module = program.modules[step.source]
-    library, function = _library(module), module.functions[step.name]
+    library, function = loaded_library(module), module.functions[step.name]
     values = [_c_value(v, p, workspace) for v, p in zip(bound, function.parameters, strict=True)]
     address = ctypes.c_void_p.in_dll(library, function.symbol).value or 0
     call = partial(ctypes.CFUNCTYPE(None, *map(type, values))(address), *values)
@@ -95,7 +95,7 @@ def c_call(step: Call, program: Program, bound: list[Bound], workspace: Workspac
     return lambda: (library.omp_set_num_threads(threads), call())
 
 
-def _library(module: Compiled) -> ctypes.CDLL:
+def loaded_library(module: Compiled) -> ctypes.CDLL:
     if module.binary not in _libraries:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{hashlib.sha256(module.binary).hexdigest()}.so")

@@ -37,12 +37,12 @@ class TorchConvolution(Runner):
 
 
 def torch_runners(workspace: Workspace) -> list[Runner]:
-    _keep_freed_memory()
+    keep_freed_memory()
     layouts = ["NCHW", "NHWC", *["blocked"] * pytorch(on_gpu=False).backends.mkldnn.is_available()]
     return [TorchConvolution(workspace, layout) for layout in layouts]
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Or each call would fault in a fresh output, page by page, which a solution's never does."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_MMAP_MAX, 0)

@@ -35,8 +35,10 @@ def likely_cause(
             f"{comparison.problem.tolerance[0]:g}. Is an operand or a sum held in a narrower type?"
         )
     if np.abs(again(None).got - comparison.got).max() > 1e-3 * comparison.problem.scale:
+        is_cuda = any(source.language == "cuda" for source in plan.sources)
+        barrier = "__syncthreads()" if is_cuda else "barrier"
         return "wrong-output", (
-            "a race. A second run on the same input gave other values. Is a __syncthreads() "
+            f"a race. A second run on the same input gave other values. Is a {barrier} "
             "missing, or do two threads write the same element?"
         )
     if isinstance(comparison.problem, Convolution):

@@ -1,0 +1,1 @@
+"""The scaling study: its plots, its projection and its poster."""

@@ -1,0 +1,110 @@
+"""A scaling study on one page: in the notebook, and as a file to print."""
+
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+
+from gpulab import units
+from gpulab.display.benchmark import Benchmark
+from gpulab.display.blocks import STYLE, Block, Page, Table, Text
+from gpulab.display.downloads import Download
+from gpulab.display.result import provenance
+from gpulab.display.scaling import plots
+from gpulab.display.scaling.machine import Machine, version
+from gpulab.display.scaling.projection import fits_of
+from gpulab.errors import UsageError
+
+POSTER_STYLE = " ".join(Path(__file__).with_name("poster.css").read_text().split())
+# A4 is the narrower and US Letter the shorter. The poster fits both.
+PAPER = "@page { margin: 10mm; } body { margin: 0; color: #111; background: #fff; }"
+LONGEST = {"title": 80, "findings": 500}  # characters
+METHOD = (
+    "Each step of a recurrent layer needs the one before, so processors can share only a step. "
+    "They split the batch, and never wait; or they split the hidden units, and wait after every "
+    "step. Both run the same C, under OpenMP and under MPI, and are checked against float64."
+)
+UNFITTED = "These times support no fit of a serial fraction and a cost of synchronising"
+
+
+@dataclass
+class Poster(Block):
+    title: str
+    blocks: list[Block]
+
+    def html(self) -> str:
+        body = "".join(block.html() for block in self.blocks)
+        heading = f'<p class="title">{escape(self.title)}</p>'
+        return f'<style>{POSTER_STYLE}</style><figure class="poster">{heading}{body}</figure>'
+
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.title, *(block.text() for block in self.blocks)]))
+
+    def document(self) -> str:
+        return (
+            f'<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
+            f"<title>{escape(self.title)}</title><style>{STYLE} {PAPER}</style></head>"
+            f'<body><div class="gpulab">{self.html()}</div></body></html>'
+        )
+
+
+def poster(
+    machine: Machine, ours: Benchmark, library: Benchmark, title: str, findings: str
+) -> Page:
+    if not (isinstance(ours, Benchmark) and isinstance(library, Benchmark)):
+        raise UsageError("poster takes two results of gpulab.benchmark: yours, then PyTorch's.")
+    words = {"title": " ".join(title.split()), "findings": " ".join(findings.split())}
+    notes: list[Block] = []
+    for name, most in LONGEST.items():
+        if len(words[name]) > most:
+            notes.append(Text(f"To fit one page, `{name}` is cut to {most} characters.", "note"))
+            words[name] = f"{words[name][: most - 1]}…"
+    blocks: list[Block] = [Text(METHOD), *_scaling(machine), *_projection(machine)]
+    blocks += _against(ours, library)
+    if words["findings"]:
+        blocks += [Text("Findings", "heading"), Text(words["findings"])]
+    sheet = Poster(words["title"], blocks)
+    file = Download("poster.html", sheet.document().encode(), "to print from a browser")
+    return Page(sheet, *notes, file)
+
+
+def _scaling(machine: Machine) -> list[Block]:
+    leaders = []
+    for case in machine.cases:
+        runs = [(c, count) for c in machine.curves if c.case == case for count in c.seconds]
+        curve, count = min(runs, key=lambda run: run[0].seconds[run[1]])
+        gain = f"{machine.speed_up(curve, count):.2f}× on {units.count(count, 'processor')}"
+        leaders.append(f"{case}, {gain} ({version(curve)})")
+    plot = plots.measured(machine, 3.2)
+    return [
+        Text("Speed-up and efficiency", "heading"),
+        replace(plot, alt=f"For the poster. {plot.alt}"),  # a plot's ids come from its alt text
+        Text(f"Best speed-ups: {'; '.join(leaders)}. {machine.source}", "small"),
+    ]
+
+
+def _projection(machine: Machine) -> list[Block]:
+    if not (fits := fits_of(machine)):
+        most = units.count(machine.most, "processor")
+        return [Text("No projection", "heading"), Text(f"{UNFITTED}. They end at {most}.")]
+    plot = plots.projected(machine, fits, 1.9)
+    return [
+        Text(f"A projection to {plots.PROJECTED} processors, not a measurement", "heading"),
+        replace(plot, alt=f"For the poster. {plot.alt}"),
+    ]
+
+
+def _against(ours: Benchmark, library: Benchmark) -> list[Block]:
+    theirs = {timing.description: timing.median for timing in library._timings}
+    cells: dict[str, dict[str, str]] = {}
+    for timing in (t for t in ours._timings if t.description in theirs):
+        cell, _, size = timing.label.partition(" ")
+        cells.setdefault(cell, {})[size] = f"{theirs[timing.description] / timing.median:.2f}×"
+    if not cells:
+        return []
+    sizes = list(next(iter(cells.values())))
+    rows = [[cell, *(speeds.get(size, "") for size in sizes)] for cell, speeds in cells.items()]
+    return [
+        Text(f"Speed against {library._title}, on all cores", "heading"),
+        Table(["Batch × hidden", *sizes], rows),
+        Text(f"Above 1× is faster. {provenance(ours._outcome)}", "small"),
+    ]
