@@ -9,8 +9,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from gpulab.builder.starter import packaged_course
-from gpulab.cells.notebook_files import Cell, Notebook, parse_notebook, read_notebook
-from gpulab.coursework.answers import UNANSWERED, answer_cells, answer_number, answers_in, edges
+from gpulab.cells.notebook_files import Cell, parse_notebook, read_notebook
+from gpulab.coursework.answers import UNANSWERED, answer_number, answer_places, edges, joined
 from gpulab.errors import BadFileError
 from gpulab.handout import manifest
 
@@ -38,12 +38,11 @@ def _given_cells(root: Path) -> list[Cell]:
 def box_answers(notebook: NotebookNode, lessons: Collection[str]) -> None:
     """A cell that is taken into a box stays, empty, so that warnings count cells truly."""
     plain = parse_notebook("", nbformat.writes(notebook))
-    starts = [index for index, cell in enumerate(plain.cells) if answer_number(cell)]
-    for start, (_, cells) in zip(starts, answer_cells(plain, lessons), strict=True):
-        first, *rest = notebook.cells[start : start + len(cells)]
+    for _, places in answer_places(plain, lessons):
+        first, *rest = (notebook.cells[index] for index in places)
         if first.cell_type == "code":
             continue
-        answered = bool(answers_in([Notebook("", tuple(cells))], lessons))
+        answered = bool(joined([plain.cells[index] for index in places]).text)
         mark = "awaiting marking" if answered else "not answered"
         label = f'<p class="gpulab-mark {mark.replace(" ", "-")}">{mark}</p>'
         first.cell_type = "markdown"

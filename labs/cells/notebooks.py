@@ -7,8 +7,8 @@ from typing import Any
 
 from gpulab import journal, units
 from gpulab.cells.gathering import gather
+from gpulab.cells.measuring_lines import without_measuring
 from gpulab.cells.notebook_files import Notebook, read_notebook
-from gpulab.cells.python_text import as_python
 from gpulab.cells.solution import Solution, execute
 from gpulab.cells.starters import is_starter_cell, is_to_come, is_untouched
 from gpulab.cells.syntax import module_cell
@@ -55,8 +55,8 @@ def load(cells: LabCells) -> Solution:
             namespace[cell.name] = cell.module
         else:
             python.append(text)
-    for number, text in enumerate(python, start=1):
-        execute(as_python(text) + "\n", f"{name}, Python cell {number} of lab {lab}", namespace)
+    for number, text in enumerate(without_measuring(python), start=1):
+        execute(text + "\n", f"{name}, Python cell {number} of lab {lab}", namespace)
     if not callable(namespace.get("forward")):
         raise BadFileError(f"In {name}, no cell that begins '# lab: {lab}' defines forward.")
     return Solution(namespace["forward"], lab)

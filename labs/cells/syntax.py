@@ -18,7 +18,7 @@ MAGIC = re.compile(r"\s*%%(cuda|c)(?:[ \t]+([^\n]*))?(?:\n|$)")
 MARKER = re.compile(r"^#[ \t]*lab[ \t]*:[ \t]*([\w-]+)", re.MULTILINE | re.IGNORECASE)
 USAGE = {
     "cuda": "%%cuda NAME [--lab LAB]",
-    "c": "%%c NAME [--lab LAB] [--threads N] [compiler flags, such as -lblas]",
+    "c": "%%c NAME [--lab LAB] [--threads N] [compiler flags, such as -O1]",
 }
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from gpulab.cells.notebook_files import Cell, Notebook
@@ -48,33 +48,38 @@ def edges(cell: Cell) -> set[str]:
 def answers_in(notebooks: Iterable[Notebook], lessons: Collection[str]) -> dict[str, list[Answer]]:
     """The different answers that each question has: one, unless a copy of the cell was edited.
 
-    `lessons` holds the `edges` of the book's own prose. Other prose just after an answer goes on
-    with that answer.
+    `lessons` holds the `edges` of the book's own prose. Other prose after a question or an answer
+    belongs to that answer.
     """
     found: dict[str, dict[str, Answer]] = {}
     for notebook in notebooks:
-        for number, cells in answer_cells(notebook, lessons):
-            if (answer := _joined(cells)).text:
+        for number, places in answer_places(notebook, lessons):
+            if (answer := joined([notebook.cells[i] for i in places])).text:
                 found.setdefault(number, {}).setdefault(answer.digest, answer)
     return {number: list(versions.values()) for number, versions in found.items()}
 
 
-def answer_cells(notebook: Notebook, lessons: Collection[str]) -> Iterator[tuple[str, list[Cell]]]:
+def answer_places(notebook: Notebook, lessons: Collection[str]) -> list[tuple[str, list[int]]]:
+    """The cells of each answer. One whose opening was typed over is known by its question."""
+    answers: list[tuple[str, list[int]]] = []
+    is_open = False
     for index, cell in enumerate(notebook.cells):
         if number := answer_number(cell):
-            end = index + 1
-            while end < len(notebook.cells) and _goes_on(notebook.cells[end], lessons):
-                end += 1
-            yield number, list(notebook.cells[index:end])
+            answers.append((number, [index]))
+            is_open = True
+        elif cell.is_code:
+            continue
+        elif question := QUESTION.search(cell.text):
+            answers.append((question[1], []))
+            is_open = True
+        elif re.match(r"\s*##? ", cell.text) or any(edge in lessons for edge in edges(cell)):
+            is_open = False
+        elif is_open:
+            answers[-1][1].append(index)
+    return [(number, places) for number, places in answers if places]
 
 
-def _goes_on(cell: Cell, lessons: Collection[str]) -> bool:
-    if cell.is_code or answer_number(cell) or QUESTION.search(cell.text):
-        return False
-    return not re.match(r"\s*##? ", cell.text) and not any(e in lessons for e in edges(cell))
-
-
-def _joined(cells: list[Cell]) -> Answer:
+def joined(cells: list[Cell]) -> Answer:
     text = ANSWER.sub("", "\n\n".join(cell.text for cell in cells), count=1)
     text = re.sub(r"\n\s*\n", "\n\n", COMMENT.sub("", text).replace(UNANSWERED, "")).strip()
     pasted = {name: address for cell in cells for name, address in cell.pictures}

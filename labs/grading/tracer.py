@@ -37,7 +37,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     confined.restrict()
     confined.lower(resource.RLIMIT_CPU, request["seconds"])
-    confined.silence_measuring()
     replies.write(json.dumps(_traced(request)))
     replies.flush()
     os._exit(0)  # without waiting for any thread that the submission started

@@ -17,6 +17,7 @@ from gpulab.network.architecture import Network
 from gpulab.store.record import digest
 
 BASELINE = "cudnn"
+NOT_ALONE = "The saved lab cells do not run by themselves, as they must for the marker."
 KINDS = ("check", "sanitizer", "benchmark")
 
 
@@ -46,14 +47,17 @@ def evidence_of(outcome: Outcome) -> Evidence | None:
     if request.kind not in KINDS or request.detail:
         return None
     is_baseline = subject.solution.peer == BASELINE
-    cells = None if is_baseline else _own_cells(subject)
+    cells, complaint = (None, "") if is_baseline else _own_cells(subject)
     if not (is_baseline or cells):
         return None
+    code = code_digest(cells, subject.lab.network)
+    if complaint:
+        return Evidence(subject.lab.name, code, "check", "refused", complaint)
     timed = timing.timings(outcome) if record and request.kind == "benchmark" else []
     first = next(iter(outcome.findings), None)
     return Evidence(
         lab=BASELINE if is_baseline else subject.lab.name,
-        code=code_digest(cells, subject.lab.network),
+        code=code,
         kind=request.kind,
         origin=outcome.origin,
         finding=f"{first.kind}: {first.message.strip()}".splitlines()[0] if first else "",
@@ -72,20 +76,24 @@ def _saved_notebooks() -> Iterator[Notebook]:
             yield read_notebook(path)
 
 
-def _own_cells(subject: Subject) -> LabCells | None:
-    """Names cannot tell: chapters check variants and broken kernels under a lab's name."""
+def _own_cells(subject: Subject) -> tuple[LabCells | None, str]:
+    """The saved cells if they are what ran, or if they cannot run by themselves; and then why.
+
+    Names cannot tell: chapters check variants and broken kernels under a lab's name.
+    """
     if subject.solution.forward is None:
-        return None
-    try:
-        with redirect_stdout(io.StringIO()):  # a launcher may print
-            cells = find_cells(subject.lab.name, _saved_notebooks())
-            if cells is None:
-                return None
+        return None, ""
+    # The reader's code runs, may print, and must not fail their cell for the sake of the score.
+    with redirect_stdout(io.StringIO()), suppress(Exception):
+        cells = find_cells(subject.lab.name, _saved_notebooks())
+        if cells is None or not _has_defaults(subject):
+            return None, ""
+        try:
             saved = replace(subject, solution=load(cells), options={})
-            is_same = _has_defaults(subject) and _behaviour(subject) == _behaviour(saved)
-    except Exception:  # the reader's code ran, and keeping score must not fail their cell
-        return None
-    return cells if is_same else None
+        except BadFileError as error:
+            return cells, f"{NOT_ALONE} {error}".splitlines()[0]
+        return cells if _behaviour(subject) == _behaviour(saved) else None, ""
+    return None, ""
 
 
 def _has_defaults(subject: Subject) -> bool:

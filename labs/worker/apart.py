@@ -20,7 +20,7 @@ from gpulab.cells.notebooks import LabCells, load
 from gpulab.errors import GpulabError, fault
 from gpulab.worker.backend import CpuBackend
 from gpulab.worker.client import cause_of_death
-from gpulab.worker.confined import LIBRARIES, silence_measuring
+from gpulab.worker.confined import LIBRARIES
 from gpulab.worker.mirror import Mirror, mapped
 from gpulab.worker.program import Program
 from gpulab.worker.runners import PlanRunner, PythonRunner, Runner
@@ -71,7 +71,6 @@ class _NoLibraries(importlib.abc.MetaPathFinder):
 def _serve(line: socket.socket) -> None:
     finder = _NoLibraries()
     sys.meta_path.insert(0, finder)
-    silence_measuring()
     loaded = cache(load)
     while descriptors := socket.recv_fds(line, 1, 1)[1]:
         with line.makefile("rb") as stream:

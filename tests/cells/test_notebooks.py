@@ -52,6 +52,25 @@ def digest(solution):
         [C_CELL, *split(LAUNCHER, "    loops.")],
         [C_CELL, "# lab: cpu\n" + split(LAUNCHER, "def")[1], split(LAUNCHER, "def")[0]],
         ["import gpulab, math\n1 / 0", C_CELL, LAUNCHER.replace("import gpulab", "math.pi")],
+        ["B = 2\nA = (B, B)\nZ = A", C_CELL, LAUNCHER.replace("x.shape", "x.shape[:sum(Z)]")],
+        [
+            "N = 1 / 0",
+            "N = 2",
+            "N *= 2",
+            C_CELL,
+            LAUNCHER.replace("x.shape", "x.shape[:N]"),
+            "N = 0",
+        ],
+        ["from math import *", C_CELL, LAUNCHER.replace("x.shape", "x.shape[:ceil(pi)]")],
+        ["d = {}\nd['a'] = 2", "d.update(b=2)", C_CELL, f"{LAUNCHER}\nassert d['a'] + d['b']"],
+        [
+            "# lab: simd\ndef dims(x): return x.shape\ndef forward(): pass",
+            C_CELL,
+            LAUNCHER.replace("x.shape", "dims(x)"),
+        ],
+        [C_CELL.replace("--lab cpu", "--lab simd"), LAUNCHER],
+        [C_CELL, f"{LAUNCHER}\nr = gpulab.check(1)\nif r:\n  1 / 0\ndisplay(f'{{r.passed:d}}')"],
+        ["from gpulab import run", C_CELL, f"{LAUNCHER}\ndef go(): run(1)\ngo()"],
         ["N = 4\nAXES = N\nprint(1 / 0)", C_CELL, LAUNCHER.replace("x.shape", "x.shape[:AXES]")],
     ],
 )
@@ -65,6 +84,10 @@ def test_saved_cells_make_the_same_plan_as_the_files(save, cells):
     [
         ([], "No saved notebook has it"),
         ([C_CELL], "defines forward"),
+        (
+            ["best = gpulab.sweep(1).best", C_CELL, LAUNCHER.replace("x.shape", "best")],
+            "write the values into its cell",
+        ),
         (["def forward(y, x, k): pass", C_CELL], "defines forward"),
         ([C_CELL, C_CELL + "\n// mine", LAUNCHER], "define loops. Delete one"),
         ([C_CELL, LAUNCHER + "\nA = 1", LAUNCHER + "\nA = 2"], "define forward. Delete one"),

@@ -10,7 +10,7 @@ ROWS = "| Member | Student ID | Who did what |\n|---|:-:|---|\n| Zoë | 007 | x 
 
 
 def notebook(*texts):
-    return Notebook("a.ipynb", tuple(Cell(False, text) for text in texts))
+    return Notebook("a.ipynb", tuple(Cell(text.startswith("code:"), text) for text in texts))
 
 
 def answers(*texts):
@@ -24,6 +24,8 @@ def answers(*texts):
         ["**Answer 2.1.**\n\n<!-- BEGIN SOLUTION -->\nOne.\n\nTwo.\n<!-- END SOLUTION -->", LESSON],
         ["**Answer 2.1.**\n\n<!-- BEGIN SOLUTION -->\nOne.", "Two.\n<!-- END SOLUTION -->", LESSON],
         [f"**Answer 2.1.**\n\n{UNANSWERED}", "One.\n\nTwo.", "## Remember"],
+        ["**Question 2.1.** Why?", "One.\n\nTwo.", LESSON, "A note."],
+        ["**Question 2.1.** Why?", "**Answer 2.1.**", "code: 1 + 1", "One.", "code: 2", "Two."],
         ["**answer 2.1**: One.\n\nTwo.", LESSON.replace("show", "prove")],
         ["**Answer 2.1.** One.\n\nTwo."] * 2 + [f"**Answer 2.1.**\n{UNANSWERED}"],
     ],
