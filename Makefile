@@ -30,7 +30,8 @@ book: install
 	$(BIN)/gpulab build
 
 lab: install
-	$(BIN)/jupyter-lab book/index.ipynb --ServerApp.root_dir=.
+	$(BIN)/jupyter-lab book/index.ipynb --ServerApp.root_dir=. \
+	  --LabApp.default_url=/lab/tree/book/index.ipynb $(if $(filter 0,$(shell id -u)),--allow-root)
 
 # Whatever becomes of the build, the work must be packed.
 submit:

@@ -6,8 +6,10 @@ from typing import Literal
 
 from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.problem import Problem
+from gpulab.errors import fault
 from gpulab.network.architecture import FALL_2019, Network
 from gpulab.plan.libraries import Library
+from gpulab.plan.model import Copy, Plan
 
 Cases = dict[str, Problem]  # by label
 ONCE = (0, 1)  # as repeats: one run with no warm-up, for work so long that it needs none
@@ -37,6 +39,7 @@ class Lab:
     repeats: tuple[int, int] = (5, 15)  # at least, and at most; slow work gets the fewer
     scratch_budget: int | None = None
     network: Network = FALL_2019
+    may_copy: bool = True  # whether CUDA's own copy is allowed
     peers: tuple[Peer, ...] = ()
     library: Library | None = None  # the one that its code may call, when it is graded
 
@@ -58,6 +61,10 @@ class Lab:
         first, second = self.network.layers
         batches = ((first, 1), (second, 1), (first, 7), (second, most))
         return tuple(Convolution.of(layer, images) for layer, images in batches)
+
+    def require_own_work(self, plan: Plan) -> None:
+        if not self.may_copy and any(isinstance(step, Copy) for step in plan.steps):
+            raise fault("launch", f"Lab {self.name} must move the data with a kernel, not a copy.")
 
     def timed(self, images: int, memory: int) -> Cases:
         return self.sizes(images, memory) if self.sizes else layers_of(self.network, images)

@@ -97,7 +97,7 @@ BANDWIDTHS = (
     Lab("cache-sizes", "Cache sizes", "cpu", (RepeatedSum(1_001, 3),), _cache_sizes, (5, 5)),
     Lab("gpu-read", "Read", "gpu", _each(FloatSum), _large("read", FloatSum)),
     Lab("gpu-write", "Write", "gpu", _each(Fill), _large("write", Fill)),
-    Lab("gpu-copy", "Copy kernel", "gpu", _each(Move), _large("copy", Move)),
+    Lab("gpu-copy", "Copy kernel", "gpu", _each(Move), _large("copy", Move), may_copy=False),
     Lab("library-copy", "CUDA's copy", "gpu", _each(Move), _large("copy", Move)),
     Lab("gpu-stride", "Strided reads", "gpu", _each(lambda n: Gather(n, 3)), _strides),
     Lab("transfers", "Transfers", "gpu", (Move(1_001, origin="host"),), _transfers, (5, 7)),

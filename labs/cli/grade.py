@@ -22,8 +22,8 @@ def register(commands: Any) -> None:
     add("--course", type=Path, metavar="FILE", help="default: this course folder's course.toml")
     add("--roster", type=Path, metavar="FILE", help="a CSV of the class, to show who is missing")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler (default: run here)")
+    add("--aliases", action=argparse.BooleanOptionalAction, help="hide names on the leaderboard")
     for flag, words in {
-        "--aliases": "keep team names off the leaderboard",
         "--regrade": "run every lab again, with the recorded seeds",
         "--new-median": "take the class's median time again",
         "--only": "forget the submissions of earlier runs that are not given now",

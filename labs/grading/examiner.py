@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gpulab import project, units
@@ -51,26 +52,30 @@ class Examiner:
         ((_, gpu),) = completed(own_gpu, [None], scheduler)
         if isinstance(gpu, UnavailableError):
             raise gpu
-        total = sum(1 for _ in self._missing(teams, bool(gpu), regrade))
+        # Counted, so that a plain rerun finishes a regrade that was interrupted.
+        regrades = (self._ledger.recall("regrades") or {"begun": 0})["begun"] + regrade
+        self._ledger.keep("regrades", {"begun": regrades})
+        total = sum(1 for _ in self._missing(teams, bool(gpu), regrades))
         where = f"on the {gpu.name}" if gpu else "with no GPU, so speed is not measured"
         print(f"Running {units.count(total, 'lab')} {where}." if total else "No lab needs running.")
         threads = cpu.cores() // (CORES_FOR_EACH_GPU_JOB if gpu else 1)
         threads = max(1, min(threads, cpu.free_memory() // sandbox.MEMORY))
-        jobs = self._missing(teams, bool(gpu), regrade)
+        jobs = self._missing(teams, bool(gpu), regrades)
         for number, (job, result) in enumerate(completed(judge, jobs, scheduler, threads), 1):
             verdict = ungraded(result) if isinstance(result, UnavailableError) else result
-            if _supersedes(verdict, self._ledger.verdict(job.key)):
-                self._ledger.keep_verdict(job.key, verdict)
+            earlier = self._ledger.verdict(job.key)
+            self._ledger.keep_verdict(job.key, _reconciled(verdict, earlier, regrades))
             print(f"[{number}/{total}] {job.cells.lab}: {verdict.status}", flush=True)
 
-    def _missing(self, teams: Sequence[Entrant], gpu: bool, regrade: bool) -> Iterator[Job]:
+    def _missing(self, teams: Sequence[Entrant], gpu: bool, regrades: int) -> Iterator[Job]:
         seen = set()
         for team in teams:
             work = self._ledger.work(team.receipt)
             for job in (self._task(item, work) for item in self._rubric.labs):
                 if isinstance(job, Job) and job.key not in seen:
                     seen.add(job.key)
-                    if regrade or not _is_final(self._ledger.verdict(job.key), job, gpu):
+                    verdict = self._ledger.verdict(job.key)
+                    if not verdict or verdict.round < regrades or not _is_final(verdict, job, gpu):
                         yield job
 
     def _task(self, item: LabItem, work: Work) -> Job | Verdict:
@@ -106,20 +111,21 @@ def _reference(item: LabItem) -> LabCells | None:
     return LabCells(item.name, "the reference", tuple(reference_cells(item.name).values()))
 
 
-def _is_final(verdict: Verdict | None, job: Job, gpu: bool) -> bool:
+def _is_final(verdict: Verdict, job: Job, gpu: bool) -> bool:
     """Whether this machine has nothing to add."""
-    if verdict is None or verdict.status == "ungraded":
+    if verdict.status == "ungraded":
         return False
     if not gpu or verdict.status == "failed" or verdict.ran_on == "cpu":
         return True
     return verdict.ran_on == "gpu" and (job.baseline is None or verdict.seconds is not None)
 
 
-def _supersedes(verdict: Verdict, earlier: Verdict | None) -> bool:
-    """A run on a lesser or a failing machine does not undo what a better one found."""
+def _reconciled(verdict: Verdict, earlier: Verdict | None, regrades: int) -> Verdict:
+    """A lesser or a failing machine undoes nothing, and the noise of a new time moves no mark."""
     if earlier is None or earlier.status == "ungraded":
-        return True
-    if verdict.status != "passed":
-        return verdict.status == "failed"
+        return replace(verdict, round=regrades)
+    if verdict.status == "ungraded":
+        return earlier
     lesser = (verdict.ran_on, earlier.ran_on) == ("emulator", "gpu")
-    return not lesser and (verdict.seconds is not None or earlier.seconds is None)
+    retimed = verdict.status == earlier.status and earlier.seconds is not None
+    return replace(earlier if lesser or retimed else verdict, round=regrades)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import filelock
@@ -21,7 +21,7 @@ from gpulab.grading.ledger import Ledger
 from gpulab.grading.marks import MarksSheet
 from gpulab.grading.pages import QuestionPages
 from gpulab.grading.reporting import Reports
-from gpulab.grading.roster import read_roster
+from gpulab.grading.roster import Enrolled, read_roster
 from gpulab.grading.teams import Entrant, entrants
 from gpulab.grading.work import extract
 
@@ -37,7 +37,7 @@ class Options:
     milestone: str | None = None
     roster: Path | None = None
     scheduler: str | None = None
-    aliases: bool = False
+    aliases: bool | None = None
     regrade: bool = False
     new_median: bool = False
     only: bool = False
@@ -46,12 +46,18 @@ class Options:
 def grade(options: Options) -> bool:
     """True unless something must be tried again."""
     out, book = options.out.absolute(), _book(options.course)
-    rubric = rubric_of(read_course(options.course).through(options.milestone), book)
+    course = read_course(options.course)
+    course.through(options.milestone)  # these mistakes stop us before anything is written
     roster = read_roster(options.roster) if options.roster else None
     paths = [p for p in intake.expand(options.submissions) if not p.absolute().is_relative_to(out)]
     with _sole_run(out), QuestionPages() as question_pages:
         MarksSheet(out / "marks.csv")  # a bad mark stops us now, and not after a long run
         record = Ledger(out)
+        given = {"milestone": options.milestone, "roster": roster, "aliases": options.aliases}
+        chosen = record.remember("options", given)
+        options = replace(options, aliases=chosen.get("aliases"))
+        roster = [Enrolled(*student) for student in chosen.get("roster", ())] or None
+        rubric = rubric_of(course.through(chosen.get("milestone")), book)
         refused, unread = _admit(paths, record, rubric, options)
         teams = entrants(record.receipts())
         print(f"Grading {units.count(len(teams), 'team')} out of {rubric.points:g} points.")
@@ -95,8 +101,11 @@ def _admit(
     paths: Sequence[Path], record: Ledger, rubric: Rubric, options: Options
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Returns, by path, why some were refused and why this machine could not read others."""
-    refused, unread, given = {}, {}, set()
-    for path in paths:
+    earlier = {} if options.only else record.recall("refused") or {}
+    refused = {path: why for path, why in earlier.items() if Path(path).exists()}
+    unread, given = {}, set()
+    for path in map(Path.absolute, paths):
+        refused.pop(str(path), None)
         try:
             receipt, work = extract(intake.read_submission(path), rubric.lessons)
         except BadFileError as error:
@@ -111,6 +120,7 @@ def _admit(
     for receipt in record.receipts() if options.only else ():
         if receipt.number not in given:
             record.forget(receipt)
+    record.keep("refused", refused)
     return refused, unread
 
 
@@ -128,6 +138,7 @@ def _score(
     for team in teams:
         work = record.work(team.receipt)
         verdicts = examiner.verdicts(work)
+        scoring.inherit_marks(team, work, reports.marks)
         score = scoring.score(team, work, verdicts, rubric, reports.marks, medians)
         changes.note(score, {lab: v.seed for lab, v in verdicts.items() if v.seed})
         best = speed.pace(course, course.milestones[-1], verdicts).best

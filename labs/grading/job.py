@@ -62,6 +62,7 @@ class Verdict:
     plan: str = ""  # the hash of one case's plan
     seed: str = ""
     confined: bool = True
+    round: int = 0  # how many regrades had begun when it was made
 
     @property
     def speed_up(self) -> float | None:

@@ -23,10 +23,10 @@ def judge(job: Job) -> Verdict:
         with shared_cpu():
             first = Replay(job, gpu)
             verdict = first.verdict()
-            if first.may_be_accident:
-                verdict = Replay(job, gpu).verdict()
             if verdict.status == "failed":
                 _require_sound_machine(job, gpu, afresh=first.may_be_accident)
+            if first.may_be_accident:
+                verdict = Replay(job, gpu).verdict()
     except (GpulabError, OSError) as error:
         verdict = ungraded(error)
     return replace(verdict, confined=sandbox.obstacle() is None)

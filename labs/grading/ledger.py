@@ -48,6 +48,12 @@ class Ledger:
             )
         return content
 
+    def remember(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
+        """What was given, with earlier runs' values for what is None."""
+        known = (self.recall(name) or {}) | {k: v for k, v in given.items() if v is not None}
+        self.keep(name, known)
+        return known
+
     def admit(self, receipt: Receipt, work: Work) -> None:
         for kind, content in (("work", work), ("receipts", receipt)):
             self.keep(f"{kind}/{receipt.number}", content.to_json())

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -45,11 +45,22 @@ class MarksSheet:
         self.path = path
         self._file = MarksFile()
         self._marked: Counter[str] = Counter()  # how many answers have a mark, by place
+        self._teams: dict[str, set[str]] = defaultdict(set)  # by student
+        self._inherited: dict[str, Entry] = {}
         self._merge_saved()
 
     def mark(self, row: Row) -> Mark:
         entry = self._file.entries.get(row_key(row))
         return Mark(entry.share, entry.comment) if entry else Mark(None, "")
+
+    def inherit(self, row: Row, students: Iterable[str]) -> None:
+        """Takes over the mark that this answer has under an earlier team of any of `students`."""
+        if self.mark(row).share is not None:
+            return
+        for team in sorted({team for student in students for team in self._teams[student]}):
+            entry = self._file.entries.get(row_key(row._replace(team=team)))
+            if entry and entry.share is not None:
+                self._inherited[row_key(row)] = self._file.entries[row_key(row)] = entry
 
     def was_marked_before(self, row: Row) -> bool:
         """Whether another answer of this team to this question has a mark."""
@@ -85,6 +96,10 @@ class MarksSheet:
             saved = read_marks(self.path)
             self._file = replace(saved, entries=self._file.entries | saved.entries)
         entries = self._file.entries
+        entries |= {k: e for k, e in self._inherited.items() if entries[k].share is None}
+        for team in {entry.team for entry in entries.values()}:
+            for student in team.split("+"):
+                self._teams[student].add(team)
         self._marked = Counter(_place(key) for key in entries if entries[key].share is not None)
 
 

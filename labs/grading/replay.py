@@ -1,5 +1,6 @@
 """Replaying one job's plans: the book's cases, then a long batch, and the hidden shapes last."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -24,7 +25,11 @@ from gpulab.plan.model import Plan
 from gpulab.worker.client import Worker
 
 NEEDS_A_GPU = "This needs a GPU"
-ACCIDENTS = ("timeout", "crash")  # which a busy machine can cause as well
+# With no line to point at, a busy or a failing machine can cause these as well.
+ACCIDENTS = ("timeout", "crash", "compile", "launch")
+FOR_THE_OPERATOR = re.compile(r"\s*If the machine is only slow[^\n]*")
+MOST_LONG_BUFFERS = 1_000  # each has guard bands, which outweigh a tiny image
+UNWATCHED = "The emulator does not run this code, so races were not looked for."
 HIDDEN = (
     "It passes the book's cases, but not a shape that only the grader tries. Does it assume "
     "something of B, C, M, H, W or K that the lab does not promise?"
@@ -56,7 +61,8 @@ class Replay:
             else:
                 self._on_emulator_alone()
         except SolutionError as error:
-            self._learn(status="failed", findings=error.findings)
+            told = (replace(f, message=FOR_THE_OPERATOR.sub("", f.message)) for f in error.findings)
+            self._learn(status="failed", findings=tuple(told))
             self.may_be_accident = any(f.kind in ACCIDENTS and not f.lines for f in error.findings)
             if isinstance(error, HiddenFailure):
                 self._learn(findings=(Finding("wrong-output", HIDDEN),), detail=str(error))
@@ -64,9 +70,10 @@ class Replay:
 
     def _on_cpu(self) -> None:
         self._learn(ran_on="cpu", machine=cpu.processor().name)
-        (cases,) = self._traced([*kinds.small_cases(self._subject), *long_cases(self._lab)])
+        small, long = self._traced(kinds.small_cases(self._subject), long_cases(self._lab))
         with self._judge() as judge:
-            self._ask(judge, "evaluate", cases)
+            self._ask(judge, "evaluate", small)
+            self._try_long(judge, "evaluate", long)
             self._try_hidden(judge, "evaluate")
 
     def _on_emulator_alone(self) -> None:
@@ -80,22 +87,29 @@ class Replay:
                 raise
             self._ask(judge, "validate", large)
             self._try_twice(judge, *small[0])
-            self._try_long(judge, long)
+            self._try_long(judge, "emulate", long)
             self._try_hidden(judge, "emulate")
 
     def _try_twice(self, judge: Worker, case: Case, plan: Plan) -> None:
         try:
-            self._ask(judge, "emulate", [(case, twice(plan))], mode="plain")
+            self._ask(judge, "emulate", [(case, twice(plan))], mode="plain", scratch_budget=None)
         except SolutionError as error:
-            raise SolutionError(replace(error.findings[0], message=SECOND_RUN)) from None
+            first = error.findings[0]
+            raise SolutionError(replace(first, message=f"{SECOND_RUN}\n{first.message}")) from None
 
-    def _try_long(self, judge: Worker, planned: Planned) -> None:
+    def _try_long(self, judge: Worker, job: str, planned: Planned) -> None:
+        """`check` has no such case, so it judges the output alone: not the time, nor the memory."""
         try:
-            self._ask(judge, "emulate", planned, mode="plain")
+            if all(len(plan.buffers) <= MOST_LONG_BUFFERS for _, plan in planned):
+                self._ask(judge, job, planned, mode="plain")
+                return
         except SolutionError as error:
-            if error.findings[0].kind != "timeout":
+            first = error.findings[0]
+            if first.kind != "timeout" and not (
+                first.kind == "crash" and "of memory" in first.message
+            ):
                 raise
-            self._note("A long batch took the emulator too long, so it was not judged.")
+        self._note("A long batch took too much time or memory here, so it was not judged.")
 
     def _on_gpu(self, gpu: Device) -> None:
         timed = self._job.baseline is not None
@@ -109,7 +123,7 @@ class Replay:
             except UnavailableError as error:
                 if NEEDS_A_GPU not in str(error):
                     raise
-                self._note("The emulator does not run this code, so races were not looked for.")
+                self._note(UNWATCHED)
         self._learn(ran_on="gpu", machine=gpu.name)
         with sole_use():
             with self._judge(gpu=True) as judge:

@@ -133,7 +133,7 @@ class Reports:
             "Ungraded, to retry": [line.team.receipt.title for line in self.ungraded],
             "Missing": [f"{s.name} ({s.id})".strip() for s in self._gradebook.missing()],
             "Not on the roster": self._gradebook.strangers(),
-            "Sharing a student ID with another team": [
+            "Members or name changed, or an ID is in two teams": [
                 line.team.receipt.title for line in self._lines if line.team.notes()
             ],
         }.items():

@@ -16,6 +16,7 @@ from gpulab.grading.teams import Entrant
 from gpulab.grading.work import Work
 
 UNGRADED, AWAITING = "ungraded, retry", "awaiting marking"
+EMULATED = "passed on the emulator only"
 RETRY = "The grader could not judge this lab. That costs you nothing: it will be run again."
 
 
@@ -60,7 +61,8 @@ class Score:
     def status(self) -> str:
         waits = {i.status: i.kind for i in self.items if i.earned is None}
         words = (f"speed {status}" if kind == "speed" else status for status, kind in waits.items())
-        return UNGRADED if self.is_ungraded else "; ".join(words) or "final"
+        final = "final" + ", with no GPU" * any(item.status == EMULATED for item in self.items)
+        return UNGRADED if self.is_ungraded else "; ".join(words) or final
 
 
 def score(
@@ -93,6 +95,12 @@ def sheet_row(team: Entrant, number: str, answer: Answer) -> Row:
     return Row(team.receipt.key, number, answer.digest, answer.text)
 
 
+def inherit_marks(team: Entrant, work: Work, marks: MarksSheet) -> None:
+    """An unchanged answer keeps its mark when the team gains or loses a member."""
+    for number, answer in work.answers.items():
+        marks.inherit(sheet_row(team, number, answer), team.receipt.students)
+
+
 def for_the_marker(verdicts: Mapping[str, Verdict]) -> Iterator[str]:
     """What the team is not told."""
     twins = defaultdict(list)
@@ -100,6 +108,8 @@ def for_the_marker(verdicts: Mapping[str, Verdict]) -> Iterator[str]:
         if verdict.detail:
             hidden = ", on a hidden shape" * (verdict.status == "failed")
             yield f"Lab {lab}{hidden}: {verdict.detail}"
+        if verdict.status == "passed":
+            yield from (f"Lab {lab}: {note}" for note in verdict.notes)
         if verdict.plan and verdict.status == "passed":
             twins[verdict.plan].append(lab)
     for labs in (labs for labs in twins.values() if len(labs) > 1):
@@ -112,7 +122,7 @@ def _lab(lab: LabItem, verdict: Verdict) -> Item:
     if verdict.status == "ungraded":
         status, remarks = UNGRADED, [*remarks, RETRY]
     elif verdict.status == "passed" and verdict.ran_on == "emulator":
-        status = "passed on the emulator only"
+        status = EMULATED
     elif verdict.status == "passed" and verdict.ran_on == "gpu":
         status = f"passed on the {verdict.machine}"
         remarks += (

@@ -48,7 +48,11 @@ def trace(job: Job, problems: Sequence[Problem], device: Device) -> list[Plan]:
     if job.lab.runs_on == "python":
         return [Plan(problem.buffers()) for problem in problems]
     language = "cuda" if job.lab.runs_on == "gpu" else "c"
-    return [vet(text, problem.buffers(), language, job.lab.library) for problem, text in pairs]
+    lab = job.lab
+    plans = [vet(text, problem.buffers(), language, lab.library) for problem, text in pairs]
+    for plan in plans:
+        lab.require_own_work(plan)
+    return plans
 
 
 def _finding(given: dict[str, Any]) -> SolutionError:

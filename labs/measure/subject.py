@@ -101,4 +101,5 @@ class Subject:
                 f"For {problem.describe()}, the launcher launches nothing, so "
                 f"{buffers[0].name} is never written.",
             )
+        self.lab.require_own_work(plan)
         return plan

@@ -53,6 +53,11 @@ def test_a_patched_timer_and_a_patched_checker(verdict_of):
         ("naive", (PYTHON, f"{PYTHON}    import numpy\n    numpy.matmul(x, k)\n"), "no values"),
         ("cpu", ("--lab cpu", "--lab cpu -lblas"), "-lblas is not one"),
         ("numpy", ("    M, C", "    import torch\n    M, C"), "the grader has no torch"),
+        (
+            "gpu-copy",
+            ("    # END", "    gpulab.copy(y, x)\n    # END"),
+            "with a kernel, not a copy",
+        ),
         ("naive", ("%%cuda conv", "%%c conv"), "this lab takes only CUDA"),
     ],
 )
@@ -120,6 +125,18 @@ def test_code_for_the_book_s_shapes_fails_a_hidden_one_and_learns_nothing(verdic
     verdict = verdict_of("cpu", edit, hidden=(Convolution(2, 3, 17, 12, 37, 6),))
     assert kinds_of(verdict) and "37" in verdict.detail
     assert "37" not in repr([verdict.findings, verdict.notes])
+
+
+@pytest.mark.parametrize(
+    ("lab", "edits"),
+    [
+        ("fused", []),
+        ("unroll", [("        module.unroll", "        gpulab.empty(9)\n        module.unroll")]),
+    ],
+    ids=["with no scratch to spare", "with scratch for each image"],
+)
+def test_the_grader_s_own_cases_pass_honest_code(verdict_of, lab, edits):
+    assert verdict_of(lab, *edits).status == "passed"
 
 
 @pytest.mark.gpu

@@ -6,9 +6,12 @@ import shutil
 
 import pytest
 
+from gpulab import project
 from gpulab.cells.starters import starter_cells
+from gpulab.cli import main
 from gpulab.errors import UnavailableError
 from gpulab.grading.job import Verdict
+from gpulab.machine import cpu
 
 WRONG = ("] = sum;", "] = -sum;")
 PASSED = Verdict("passed", ran_on="cpu")
@@ -58,6 +61,15 @@ def test_a_small_class(course, capsys):
     assert "Running 2 labs" in capsys.readouterr().out
     assert (course.of("wrong"), course.table()) == before, "the same seeds give the same words"
     assert not (course.out / "changes.txt").exists()
+
+
+@pytest.mark.parametrize("milestone", ["2", "5"])
+def test_an_untouched_handout_scores_zero(course, milestone):
+    course.set_course((project.kernels_folder().parent / "course.toml").read_text())
+    assert main(["handout", str(course.inbox / "a"), "--milestone", milestone]) == 0
+    assert course.grade("--milestone", milestone) == 0
+    (row,) = course.table()
+    assert (row["Score"], row["Status"]) == ("0", "final")
 
 
 def test_a_rerun_does_only_what_is_missing(course, mock_judge):
@@ -136,6 +148,41 @@ def test_marks_are_merged_and_kept_while_the_answer_is_unchanged(course, mock_ju
     course.grade()
     assert float(course.rows()["a"]["Score"]) == pytest.approx(6 + 0.75 * worth, abs=0.01)
     assert "changed since it was marked" in course.of("a")
+
+
+def test_a_mark_stays_with_its_answer_when_a_partner_joins(course, mock_judge):
+    course.submit("alone", ids=["a"], answers={"1.1": "One."})
+    course.submit("other", ids=["c"], answers={"1.1": "One."})
+    course.grade(given=[course.inbox / "alone.zip"])
+    mark(course, "1.1", "10")
+    course.submit("pair", ids=["a", "b"], answers={"1.1": "One."}, day=2)
+    for _ in range(2):
+        course.grade()
+        assert [row["Status"] for row in course.table()] == ["final", "final", "awaiting marking"]
+
+
+def test_the_folder_remembers_its_milestone_roster_aliases_and_refusals(course, mock_judge):
+    course.set_course("[[milestone]]\nlabs = { cpu = 10 }\n[[milestone]]\nlabs = { naive = 5 }")
+    (course.inbox / "broken.zip").write_bytes(b"PK\x03\x04")
+    (roster := course.root / "roster.csv").write_text("ID,Name\na,A\nb,B\n")
+    course.grade("--roster", roster, "--aliases", "--milestone", "1")
+    course.grade(given=[course.submit("a")])
+    assert [row["Status"] for row in course.table()] == ["final", "missing", "unreadable"]
+    assert course.rows()["a"]["Out of"] == "10" and "leaderboard you are" in course.of("a")
+
+
+def test_a_plain_rerun_finishes_an_interrupted_regrade(course, mock_judge, monkeypatch):
+    def stopping(job):
+        if len(jobs) == 5:
+            raise KeyboardInterrupt
+        return PASSED
+
+    monkeypatch.setattr(cpu, "cores", lambda: 1)
+    jobs = mock_judge(stopping)
+    for n in range(3):
+        course.submit(f"t{n}", distinct(course, n))
+    assert [course.grade(), course.grade("--regrade"), course.grade()] == [0, 130, 0]
+    assert len(jobs) == 3 + 2 + 2
 
 
 def test_a_changed_rubric_is_shown_and_needs_no_new_run(course, mock_judge):

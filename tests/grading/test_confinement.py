@@ -98,8 +98,8 @@ def test_without_bubblewrap_it_works_and_warns(course, monkeypatch, capsys):
     assert "ran without bubblewrap" in (course.out / "index.html").read_text()
 
 
-def test_a_broken_compiler_is_not_the_team_s_fault(verdict_of, monkeypatch):
-    monkeypatch.setattr(judging, "_sound", set())
+def test_a_compiler_that_breaks_midway_is_not_the_team_s_fault(verdict_of, monkeypatch):
+    assert verdict_of("cpu", WRONG, control=True).status == "failed"
     monkeypatch.setenv("CC", "false")
     verdict = verdict_of("cpu", control=True)
     assert verdict.status == "ungraded" and "reference solution also fails" in verdict.detail

@@ -69,9 +69,11 @@ def test_with_no_gpu_speed_is_open_and_a_gpu_fills_it_in_for_good(course, mock_j
     mock_judge(timed, GENERIC)
     course.grade()
     assert speeds(course) == {"a": "10"}
-    mock_judge(emulate)
-    course.grade("--regrade")
-    assert speeds(course) == {"a": "10"}
+    slower = lambda job: replace(timed(job), seconds=1.0)  # noqa: E731
+    for judge in (emulate, lambda job: Verdict("failed", ran_on="emulator"), slower):
+        mock_judge(judge)
+        course.grade("--regrade")
+        assert speeds(course) == {"a": "10"}
 
 
 def test_the_class_median_is_fixed_once_and_is_of_one_gpu(course, mock_judge):
