@@ -73,9 +73,9 @@ def test_due_dates(read, written, meant):
 
 def test_milestones_are_cumulative(read):
     assert read().through("2").labs == ["cpu", "numpy", "simd", "naive"]
-    assert read().through("5") == read().through("Final") == read()
-    with pytest.raises(UsageError, match="has 1, 2, 3, 4 and final"):
-        read().through("6")
+    assert read().through("8") == read().through("Final") == read()
+    with pytest.raises(UsageError, match="has 1, 2, 3, 4, 5, 6, 7 and final"):
+        read().through("9")
 
 
 def test_a_lab_is_three_fifths_correctness_and_two_fifths_its_chapter_s_questions(read):
@@ -83,7 +83,7 @@ def test_a_lab_is_three_fifths_correctness_and_two_fifths_its_chapter_s_question
     naive, asked = rubric.labs[-1], [q for q in rubric.questions if q.milestone == "2"]
     assert (naive.points, rubric.points) == pytest.approx((6, 20))
     assert [q.points for q in asked] == pytest.approx([4 / 9] * 9)
-    assert rubric_of(read(), BOOK).points == pytest.approx(100)
+    assert rubric_of(read().through("5"), BOOK).points == pytest.approx(100)
 
 
 def test_a_question_can_be_left_out_or_given_its_own_points(read):

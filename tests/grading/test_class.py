@@ -63,7 +63,7 @@ def test_a_small_class(course, capsys):
     assert not (course.out / "changes.txt").exists()
 
 
-@pytest.mark.parametrize("milestone", ["2", "5"])
+@pytest.mark.parametrize("milestone", ["2", "final"])
 def test_an_untouched_handout_scores_zero(course, milestone):
     course.set_course((project.kernels_folder().parent / "course.toml").read_text())
     assert main(["handout", str(course.inbox / "a"), "--milestone", milestone]) == 0
