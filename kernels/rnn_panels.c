@@ -83,8 +83,7 @@ static inline __attribute__((always_inline)) void tile(Strip* sums[], const floa
   // END SOLUTION
 }
 
-// The same for some sequences of `steps` steps. Step t of sequence b is row t * B + b of both
-// arrays.
+// The same for `steps` steps of some sequences. Step t of sequence b is row t * B + b in both.
 static void multiply(Strip* sums, const float* inputs, Strip* panel, size_t K, size_t B,
                      Range batch, size_t steps) {
   Strip* targets[ROWS];

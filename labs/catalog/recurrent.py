@@ -105,7 +105,8 @@ def course_case(batch: int, hidden: int, gates: int) -> Recurrence:
 
 def _checks(*cells: int) -> tuple[Problem, ...]:
     """Sizes that fill no vector, tile or panel exactly, and then enough steps for a race."""
-    sizes = ((1, 1, 1, 1), (3, 2, 5, 3), (7, 13, 9, 70), (53, 1, 33, 131), (100, 5, 16, 128))
+    # The single output is not first: it can be nearly right by chance, which reads as rounding.
+    sizes = ((3, 2, 5, 7), (1, 1, 1, 1), (7, 13, 9, 70), (53, 1, 33, 131), (100, 5, 16, 128))
     return tuple(Recurrence(*size, gates) for size in sizes for gates in cells)
 
 

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import re
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -38,6 +40,12 @@ def processes_in(folder):
     return [p for p in every if f"{folder}/gpulab-mpi" in " ".join(p.info["cmdline"] or [])]
 
 
+def shared_files_of(processes):
+    maps = [Path(f"/proc/{process.pid}/maps") for process in processes]
+    text = "".join(path.read_text() for path in maps if path.exists())
+    return [name for name in re.findall(r"/dev/shm/mpich\w+", text) if Path(name).exists()]
+
+
 def eventually(condition):
     deadline = time.monotonic() + LONG
     while not condition():
@@ -62,6 +70,7 @@ def test_ranks_end_when_their_worker_is_killed(faulty, tmp_path):
     try:
         eventually(lambda: any(tmp_path.glob(f"gpulab-mpi-*/{rank.STARTED}")))
         assert len(processes_in(tmp_path)) >= 3
+        eventually(lambda: not shared_files_of(processes_in(tmp_path)))
     finally:
         worker.kill()
         worker.join()

@@ -1,8 +1,12 @@
 """gpulab.rnn and gpulab.lstm against torch.nn."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 import gpulab
+from gpulab.cells import starters
 
 torch = pytest.importorskip("torch")
 cells = pytest.mark.parametrize("cell", ["rnn", "lstm"])
@@ -127,3 +131,19 @@ def test_the_bare_operator_refuses_too():
     gpulab.rnn(x, *layer.parameters())
     with pytest.raises(gpulab.GpulabError, match="h_0"):
         torch.ops.gpulab.rnn(x, *layer.parameters(), h_0[:, :1])
+
+
+def test_in_a_handout_they_run_the_saved_lab_once_it_passes(tmp_path, monkeypatch):
+    chapter = (Path(__file__).parents[2] / "book" / "11-rnn-scaling.ipynb").read_text()
+    (tmp_path / "_toc.yml").write_text("root: book/11-rnn-scaling")
+    saved = tmp_path / "book" / "11-rnn-scaling.ipynb"
+    saved.parent.mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(starters, "in_handout", lambda: True)
+    layer, x, _ = layer_and_inputs("rnn")
+    saved.write_text(chapter)
+    os.utime(saved, (0, 0))
+    assert_same(ours("rnn", layer, x), layer(x))
+    saved.write_text(chapter.replace("held[r][v] +=", "held[r][v] -="))
+    with pytest.raises(gpulab.GpulabError, match="your own solution.*fails its check"):
+        ours("rnn", layer, x)

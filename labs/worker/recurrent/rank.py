@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import json
 import os
+import re
 import signal
 import statistics
 import sys
@@ -38,6 +39,7 @@ def main(folder: Path) -> None:
     if world.size != order["ranks"]:
         sys.exit("The ranks cannot see each other: mpiexec and mpi4py use different MPIs.")
     world.Barrier()
+    _unlink_shared_memory()
     (folder / STARTED).touch()
     native = Native(ctypes.CDLL(str(folder / LIBRARY)))
     samples = [Sample(Recurrence(**sizes), order["seed"]) for sizes in order["problems"]]
@@ -51,6 +53,13 @@ def _end_when_unlocked(path: Path) -> None:
     """mpiexec puts ranks in sessions of their own, so killing the worker does not reach them."""
     fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
     os._exit(1)
+
+
+def _unlink_shared_memory() -> None:
+    """MPICH would do so only at a clean end. Every rank has it mapped by now, and keeps it."""
+    maps = Path("/proc/self/maps")
+    for name in re.findall(r"/dev/shm/mpich_shm_\w+", maps.read_text() if maps.exists() else ""):
+        Path(name).unlink(missing_ok=True)
 
 
 def _measure(
