@@ -22,7 +22,7 @@ from gpulab.store.record import Record, read_record
 
 SET_UP = ("LICENSE", "MANIFEST.in", "pyproject.toml", "setup.py", "requirements*.txt")
 END_OF_MAKEFILE = "\n# A handout's Makefile ends here."
-STUDENT_DOCS = ("students", "install", "emulator", "profiling", "cluster")
+STUDENT_DOCS = ("students", "install", "emulator", "profiling", "cluster", "other-workloads")
 IN_A_WHEEL_ONLY = ("course", "kernels", "data")
 
 
