@@ -14,3 +14,8 @@ def note(entry: dict[str, Any]) -> None:
     if is_kept():
         with Path(os.environ["GPULAB_JOURNAL"]).open("a") as stream:
             stream.write(json.dumps(entry) + "\n")
+
+
+def run_again() -> None:
+    """This chapter rests on something that the build cannot watch, so a rebuild must execute it."""
+    note({"again": True})

@@ -80,7 +80,8 @@ def _execute(book: Book, chapters: Sequence[Page], keeping: bool) -> bool:
     for run in execute_in_turn(chapters, book.cell_seconds, {"GPULAB_BUILD_START": began}):
         if run.notebook is not None:
             lacking = any(f.status == "unmeasured" and (gpu or not f.gpu) for f in run.figures)
-            basis = Basis(saved.digests(run.labs_used), around, began, not (run.errors or lacking))
+            complete = not (run.errors or lacking or run.must_run_again)
+            basis = Basis(saved.digests(run.labs_used), around, began, complete)
             evidence = [figure.evidence for figure in run.figures if figure.evidence]
             executed.save(run.page, run.notebook, basis, evidence)
         if run.errors:

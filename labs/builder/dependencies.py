@@ -71,6 +71,7 @@ def _own_files(book: Book) -> Iterator[Path]:
     yield from (path for path in book.root.glob("[!.]*") if path.suffix in LOADED)
     for folder in {page.source.parent for page in book.chapters} - {book.root}:
         yield from (path for path in folder.glob("[!.]*") if path.suffix.lower() not in PROSE)
+        yield from (path for path in folder.glob("[!.]*/**/*") if path.suffix in LOADED)
 
 
 def _gpu_measurements() -> Iterator[Path]:

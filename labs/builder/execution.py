@@ -16,7 +16,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, v4
 
 from gpulab.builder.contents import Page
-from gpulab.builder.journal import Figure, labs_used, read_journal
+from gpulab.builder.journal import Figure, labs_used, must_run_again, read_journal
 from gpulab.builder.kernel import last_words, running_kernel, stop_kernel
 from gpulab.builder.notebooks import EXPECTS_ERROR, code_cells, read_source, tags
 from gpulab.errors import BadFileError, UnavailableError
@@ -37,6 +37,7 @@ class Run:
     figures: list[Figure] = field(default_factory=list)
     seconds: float = 0.0
     labs_used: set[str] = field(default_factory=set)
+    must_run_again: bool = False
 
 
 def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
@@ -57,9 +58,10 @@ def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
         figures, used = read_journal(journal), labs_used(journal)
+        again = must_run_again(journal)
     for cell in code_cells(notebook):
         cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
-    return Run(page, notebook, errors_in(notebook), figures, time.monotonic() - start, used)
+    return Run(page, notebook, errors_in(notebook), figures, time.monotonic() - start, used, again)
 
 
 def errors_in(notebook: NotebookNode) -> list[str]:

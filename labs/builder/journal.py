@@ -37,9 +37,13 @@ def labs_used(path: Path) -> set[str]:
     return {entry["uses"] for entry in _entries(path) if "uses" in entry}
 
 
+def must_run_again(path: Path) -> bool:
+    return any("again" in entry for entry in _entries(path))
+
+
 def read_journal(path: Path) -> list[Figure]:
     figures = []
-    for entry in (entry for entry in _entries(path) if "uses" not in entry):
+    for entry in (entry for entry in _entries(path) if "title" in entry):
         file = Path(entry["file"]).resolve() if entry["file"] else None
         evidence = Evidence(**entry["evidence"]) if entry.get("evidence") else None
         figures.append(

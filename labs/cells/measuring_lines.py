@@ -4,7 +4,7 @@ Students often end a lab cell with a check. Loading the lab must not run that: t
 """
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gpulab.cells.python_text import as_python
 from gpulab.cells.statements import Statement, run_at_once, statements
@@ -26,27 +26,31 @@ def without_measuring(texts: Sequence[str]) -> list[str]:
                 packages |= {a.asname for a in node.names if a.asname and a.name == "gpulab"}
             elif isinstance(node, ast.ImportFrom) and node.module == "gpulab":
                 tainted |= {a.asname or a.name for a in node.names if a.name in MEASURING}
-            elif any(_measures(part, packages, tainted) for part in run_at_once(node)):
+            elif isinstance(node, ast.ImportFrom) and node.module == "gpulab.lesson":
+                tainted |= statement.binds
+            elif statement.uses_now & tainted or _measures(run_at_once(node), packages):
                 lines[statement.lines.start : statement.lines.stop] = [""] * len(statement.lines)
                 tainted |= statement.binds
                 results |= statement.binds
                 _require_forward(statement)
             else:
                 is_helper = isinstance(node, ast.FunctionDef) and node.name != "forward"
-                calls = is_helper and any(_measures(p, packages, tainted) for p in ast.walk(node))
+                calls = is_helper and (
+                    statement.uses & tainted or _measures(ast.walk(node), packages)
+                )
                 tainted = tainted | statement.binds if calls else tainted - statement.binds
                 results -= statement.binds
                 kept.append(statement)
         cleaned.append("\n".join(lines))
-    for statement in (s for s in kept if s.uses & results):
-        _require_forward(statement)
+    for statement in [s for s in kept if "forward" in s.binds][-1:]:
+        if statement.uses & results:
+            _require_forward(statement)
     return cleaned
 
 
-def _measures(part: ast.AST, packages: set[str], tainted: set[str]) -> bool:
-    if isinstance(part, ast.Attribute) and isinstance(part.value, ast.Name):
-        return part.value.id in packages and part.attr in MEASURING
-    return isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load) and part.id in tainted
+def _measures(parts: Iterable[ast.AST], packages: set[str]) -> bool:
+    owners = (p.value for p in parts if isinstance(p, ast.Attribute) and p.attr in MEASURING)
+    return any(isinstance(owner, ast.Name) and owner.id in packages for owner in owners)
 
 
 def _require_forward(statement: Statement) -> None:

@@ -3,17 +3,20 @@
 import base64
 import dis
 import hashlib
+import io
 import linecache
 import sys
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import cloudpickle
 
 from gpulab.errors import fault
+
+CACHED = type(lru_cache(len))
 
 
 def pickled(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
@@ -21,11 +24,26 @@ def pickled(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
     filename = getattr(getattr(function, "__code__", None), "co_filename", "")
     try:
         whole = _WithClassNames(partial(function, **options))
-        parcel = cloudpickle.dumps((whole, linecache.getlines(filename)))
+        _Pickler(parcel := io.BytesIO()).dump((whole, linecache.getlines(filename)))
     except Exception as error:
         message = f"forward runs in a process of its own, and cannot be sent there: {error}."
         raise fault("argument", f"{message} Keep it to plain functions and values.") from None
-    return base64.b64encode(parcel).decode()
+    return base64.b64encode(parcel.getvalue()).decode()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if _is_cached_in_a_cell(value):  # which would go by a name that only the notebook knows
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _is_cached_in_a_cell(value: Any) -> bool:
+    return isinstance(value, CACHED) and _is_from_a_cell(value)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 @dataclass
@@ -64,6 +82,8 @@ def _value(value: Any, seen: set[int]) -> Any:
         return value.__name__
     if isinstance(value, type) and _is_from_a_cell(value):
         return _class(value, seen)
+    if _is_cached_in_a_cell(value):
+        return ["cached", _value(value.__wrapped__, seen)]
     if isinstance(value, staticmethod | classmethod | property):
         return _value(value.fget if isinstance(value, property) else value.__func__, seen)
     if not isinstance(value, types.FunctionType):
@@ -77,8 +97,8 @@ def _value(value: Any, seen: set[int]) -> Any:
     return [_code(value.__code__), [_value(item, seen) for item in used]]
 
 
-def _is_from_a_cell(cls: type) -> bool:
-    return cls.__module__ == "__main__" or cls.__module__ not in sys.modules
+def _is_from_a_cell(value: Any) -> bool:
+    return value.__module__ == "__main__" or value.__module__ not in sys.modules
 
 
 def _class(cls: type, seen: set[int]) -> Any:

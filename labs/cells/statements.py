@@ -3,9 +3,9 @@
 import ast
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from gpulab.cells.python_text import UNPARSABLE, as_python, parse
 
@@ -19,16 +19,52 @@ class Statement:
     text: str
     lines: range  # from 0
     binds: frozenset[str]
-    uses: frozenset[str]  # in its functions' bodies too
-    changes: frozenset[str]  # in place, as `sizes["tile"] = 16` and `sizes.update(...)` do
+    uses: frozenset[str]
 
     @property
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
-    def sets_afresh(self, name: str) -> bool:
-        is_own_input = name in self.uses and isinstance(self.node, ast.Assign | ast.AnnAssign)
-        return name in self.binds and isinstance(self.node, BINDING) and not is_own_input
+    @cached_property
+    def replaces(self) -> frozenset[str]:
+        """The names that lose whatever they held. `import a.b` only adds to `a`."""
+        adds = isinstance(self.node, ast.Import) and any("." in a.name for a in self.node.names)
+        return self.binds if isinstance(self.node, BINDING) and not adds else frozenset()
+
+    @cached_property
+    def uses_now(self) -> frozenset[str]:
+        named = {part.id for part in run_at_once(self.node) if isinstance(part, ast.Name)}
+        grows = self.binds if isinstance(self.node, ast.AugAssign) else frozenset()
+        return self.uses & named | grows
+
+    @cached_property
+    def uses_later(self) -> frozenset[str]:
+        """Those of the functions that it defines, which look them up when they are called."""
+        return self.uses & {part.id for part in self._deferred if isinstance(part, ast.Name)}
+
+    @cached_property
+    def calls(self) -> frozenset[str]:
+        return _roots(part.func for part in run_at_once(self.node) if isinstance(part, ast.Call))
+
+    @cached_property
+    def stores(self) -> frozenset[str]:
+        """What it changes in place, as `sizes["tile"] = 16` does."""
+        return _stored(run_at_once(self.node))
+
+    @cached_property
+    def methods_of(self) -> frozenset[str]:
+        """What it may change by a method, as `sizes.update(tile=16)` does."""
+        return _receivers(run_at_once(self.node))
+
+    @cached_property
+    def changes_later(self) -> frozenset[str]:
+        declared = (part.names for part in self._deferred if isinstance(part, ast.Global))
+        return (self.uses & (_stored(self._deferred) | _receivers(self._deferred))).union(*declared)
+
+    @cached_property
+    def _deferred(self) -> list[ast.AST]:
+        now = set(run_at_once(self.node))
+        return [part for part in ast.walk(self.node) if part not in now]
 
 
 @lru_cache(512)
@@ -40,7 +76,7 @@ def statements(text: str) -> tuple[Statement, ...]:
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
         span = range(first - 1, node.end_lineno or first)
         own = "\n".join(lines[span.start : span.stop])
-        found.append(Statement(node, own, span, *_names(own), frozenset(_changed(node))))
+        found.append(Statement(node, own, span, *_names(own)))
     return tuple(found)
 
 
@@ -69,14 +105,22 @@ def _names(text: str) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(bound), frozenset(used)
 
 
-def _changed(node: ast.stmt) -> Iterator[str]:
-    for part in run_at_once(node):
-        target: ast.AST | None = None
-        if isinstance(part, ast.Subscript | ast.Attribute) and not isinstance(part.ctx, ast.Load):
-            target = part
-        elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-            target = part.value.func if isinstance(part.value.func, ast.Attribute) else None
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            yield target.id
+def _stored(parts: Iterable[ast.AST]) -> frozenset[str]:
+    inner = (part for part in parts if isinstance(part, ast.Subscript | ast.Attribute))
+    return _roots(part for part in inner if not isinstance(part.ctx, ast.Load))
+
+
+def _receivers(parts: Iterable[ast.AST]) -> frozenset[str]:
+    values = (part.value for part in parts if isinstance(part, ast.Expr))
+    called = (value.func for value in values if isinstance(value, ast.Call))
+    return _roots(function for function in called if isinstance(function, ast.Attribute))
+
+
+def _roots(expressions: Iterable[ast.AST]) -> frozenset[str]:
+    """The `a` of each `a.b[c]`."""
+    names = set()
+    for part in expressions:
+        while isinstance(part, ast.Subscript | ast.Attribute):
+            part = part.value
+        names |= {part.id} if isinstance(part, ast.Name) else set()
+    return frozenset(names)

@@ -59,3 +59,5 @@ def write_journal(outcome: Outcome) -> None:
         "evidence": evidence and asdict(evidence),
     }
     journal.note(entry)
+    if any(f.kind in ("timeout", "crash") and not f.lines for f in outcome.findings):
+        journal.run_again()  # a busy machine can cause these

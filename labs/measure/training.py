@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpulab import units
+from gpulab import journal, units
 from gpulab.catalog.labs import MIB
 from gpulab.catalog.pipeline import Loading
 from gpulab.cells.solution import SolutionLike, resolve
@@ -77,6 +77,8 @@ def request(
     fitted = images is None
     images = fitting if images is None else _whole("images", images, 1)
     epochs = _whole("epochs", epochs, 1)
+    if folder is not None:
+        journal.run_again()
     files = folders.shipped(images) if folder is None else folders.in_folder(Path(folder), images)
 
     def cases(memory: int) -> list[Case]:

@@ -63,8 +63,8 @@ class PythonRunner(Runner):
 def unpickled(pickled: str) -> Callable[..., Any]:
     try:
         function, lines = pickle.loads(base64.b64decode(pickled))
-    except ImportError as error:
-        message = f"forward needs a module that its own process cannot find: {error}."
+    except (ImportError, AttributeError) as error:
+        message = f"forward needs something that its own process cannot find: {error}."
         raise fault("crash", f"{message} Put its helpers in the lab cell.") from None
     # Not the notebook's name for the file: cloudpickle may have replaced that.
     filename = getattr(getattr(function.func, "__code__", None), "co_filename", "")

@@ -31,6 +31,9 @@ def test_only_an_edited_chapter_and_the_users_of_its_lab_run_again(new_course, m
     assert "it gives 2" in course.executed("03-user").read_text()
     course.write("01-lab", [LAB.format(2), "1 / 0"])
     assert built() == built() == ["1"], "a failed chapter is never kept"
+    crash = "gpulab.c('void f(void) { *(volatile int*)8 = 0; }').f()"
+    course.write("01-lab", [LAB.format(2), f"import gpulab\ngpulab.check(lambda *_: {crash})"])
+    assert built() == built() == ["1"], "nor is a crash, which the machine may have caused"
     assert built("2") == ["2"]
     for name in ("01-lab", "03-user"):
         course.write(name, [])

@@ -107,6 +107,31 @@ def test_a_missing_solution_is_said_to_be_missing(save, cells, words):
         assert "Your solution to lab cpu is missing" in repr(shown) and words in repr(shown)
 
 
+@pytest.mark.parametrize(
+    ("above", "own"),
+    [
+        (["A = 2\nB = A * 8", "A = 3"], "T = B + A - 3"),
+        (["T = 8"], "T *= 2"),
+        (["T = 8"], "T = T * 2"),
+        (["T = 16", "T = 8", "T = 16"], ""),
+        (["S = []", "S.append(8)", "S.append(8)"], "T = sum(S)"),
+        (["import xml.dom.minidom", "import xml.sax"], "T = xml.dom.minidom and xml.sax and 16"),
+        (["d = {}\ndef setup(): d['t'] = N", "N = 16\nsetup()", "N = 0"], "T = d['t']"),
+        (["T = 1\ndef init():\n  global T\n  T = 16", "init()"], ""),
+        (["class D:\n  def f(): import os", "D.size = 16"], "T = D.size"),
+        (["n = !nproc\nlen?\nif n:\n  !ls\nT = 16"], ""),
+        (["T = (33\n% 17)"], ""),
+        (["%time T = 16"], ""),
+        (["def tile(display): return 16 * display", "T = tile(1)"], ""),
+        (["from gpulab.lesson import train", "T = 16"], "train(1)"),
+        (["# lab: simd\ndef forward(): return 8", "plain = forward"], "T = 2 * plain()"),
+    ],
+)
+def test_a_saved_lab_sees_what_the_notebook_gave_it(save, above, own):
+    save(*above, f"# lab: cpu\n{own}\ndef forward(): return T", "T = 0")
+    assert gpulab.solution("cpu")() == 16
+
+
 def test_copies_and_truncated_notebooks_are_named(save):
     first = save(C_CELL, LAUNCHER)
     copy = save(C_CELL + "\n// older", LAUNCHER, name="chapter-Copy1")
@@ -114,6 +139,12 @@ def test_copies_and_truncated_notebooks_are_named(save):
     copy.unlink()
     first.write_text(first.read_text()[:40])
     assert "chapter.ipynb is truncated" in repr(gpulab.solution("cpu"))
+
+
+def test_a_cached_helper_reaches_the_worker(save):
+    helper = "import functools\n@functools.cache\ndef side(n): return n and 1 + side(n - 1)"
+    save(helper, reference_cells("numpy")[None].replace("(K, K)", "(side(K), K)"))
+    assert gpulab.check(gpulab.solution("numpy")).passed
 
 
 def test_each_file_gets_its_own_helpers(tmp_path):

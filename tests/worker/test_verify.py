@@ -114,3 +114,8 @@ def test_an_answer_kept_from_an_earlier_repeat_is_wrong(only_finding):
     assert "total[0] is" in only_finding(
         gpulab.benchmark(forward, lab="cache-sizes"), "wrong-output"
     )
+
+
+def test_threads_whose_poison_moves_between_runs_are_called_a_race(c_convolution, only_finding):
+    moving = ("  // END SOLUTION", '  static int run; y[run++ % 7] = __builtin_nanf("");')
+    assert "a race" in only_finding(gpulab.check(c_convolution(moving)), "wrong-output")

@@ -17,6 +17,7 @@ from gpulab.worker.workspace import Workspace
 Again = Callable[[str | None], Comparison]
 
 PRECISION = "precision. The values are close"
+RACE_TRIALS = 5
 HUGE = 1e30
 UNSET = "Is a variable or a shared array read before it is written?"
 
@@ -24,6 +25,9 @@ UNSET = "Is a variable or a shared array read before it is written?"
 def likely_cause(
     comparison: Comparison, workspace: Workspace, plan: Plan, again: Again
 ) -> tuple[Kind, str]:
+    # Threads that do not wait read poison, and the tests below would take their noise for a clue.
+    if _has_threads(plan) and any(_varies(comparison, again) for _ in range(RACE_TRIALS)):
+        return _race(plan)
     if not np.isfinite(comparison.got).all():
         return _not_a_number(comparison, workspace, plan, again)
     if np.abs(comparison.got).max() > HUGE:
@@ -34,13 +38,8 @@ def likely_cause(
             f"{comparison.relative_error:.1e}, but this lab allows "
             f"{comparison.problem.tolerance[0]:g}. Is an operand or a sum held in a narrower type?"
         )
-    if np.abs(again(None).got - comparison.got).max() > 1e-3 * comparison.problem.scale:
-        is_cuda = any(source.language == "cuda" for source in plan.sources)
-        barrier = "__syncthreads()" if is_cuda else "barrier"
-        return "wrong-output", (
-            f"a race. A second run on the same input gave other values. Is a {barrier} "
-            "missing, or do two threads write the same element?"
-        )
+    if _varies(comparison, again):
+        return _race(plan)
     if isinstance(comparison.problem, Convolution):
         return "wrong-output", convolution_causes.of_wrong_values(comparison, workspace.read)
     if isinstance(comparison.problem, Dense) and (
@@ -48,6 +47,24 @@ def likely_cause(
     ):
         return "wrong-output", cause
     return "wrong-output", comparison.problem.usual_mistake()
+
+
+def _has_threads(plan: Plan) -> bool:
+    return any("omp parallel" in source.text for source in plan.sources)
+
+
+def _varies(comparison: Comparison, again: Again) -> bool:
+    margin = 1e-3 * comparison.problem.scale
+    return not np.allclose(again(None).got, comparison.got, rtol=0, atol=margin, equal_nan=True)
+
+
+def _race(plan: Plan) -> tuple[Kind, str]:
+    is_cuda = any(source.language == "cuda" for source in plan.sources)
+    return "wrong-output", (
+        "a race. A second run on the same input gave other values. Is a "
+        f"{'__syncthreads()' if is_cuda else 'barrier'} missing, or do two threads write the same "
+        "element?"
+    )
 
 
 def _not_a_number(
@@ -77,7 +94,8 @@ def _not_a_number(
                 f"a read outside {name}, which is surrounded by NaN to show this. Check the "
                 "bounds of that load, even where its value is multiplied by zero."
             )
-    return "wrong-output", f"NaN or infinity, which the inputs cannot produce. {UNSET}"
+    early = " Does a thread go on before another has written what it needs?" * _has_threads(plan)
+    return "wrong-output", f"NaN or infinity, which the inputs cannot produce. {UNSET}{early}"
 
 
 def _never_written(comparison: Comparison, plan: Plan) -> str:
