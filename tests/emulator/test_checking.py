@@ -123,9 +123,9 @@ def test_streams_copies_and_scratch_run_in_order(only_finding):
         second.wait_event(first.record())
         module.add(-(-x.size // 64), 64, (y, parts, x.size), stream=second)
 
-    result = gpulab.check(forward, lab="gpu-copy")
+    result = gpulab.check(forward, lab="library-copy")
     assert result.passed and "streams one after another" in repr(result)
-    unfilled = gpulab.check(forward, lab="gpu-copy", filled=False)
+    unfilled = gpulab.check(forward, lab="library-copy", filled=False)
     assert "reads parts[0]" in only_finding(unfilled, "uninitialised")
 
 
