@@ -85,9 +85,10 @@ def test_an_output_that_a_kernel_keeps_between_calls(verdict_of):
 def test_work_that_is_done_only_in_the_last_timed_run(c_convolution):
     lazy = c_convolution((BODY, "static int calls; if (++calls % 4) return;\n"))
     request = Traced(kinds.benchmark(Subject.of(lazy, "cpu", {}), 1), None).message("evaluate")
-    with Worker() as worker:
-        reply = worker.ask(request | {"repeats": [3, 3], "untrusted": True})
-    assert [finding.kind for finding in reply.findings] == ["unwritten"]
+    for untrusted, expected in ((False, []), (True, ["wrong-output"])):
+        with Worker() as worker:
+            reply = worker.ask(request | {"repeats": [3, 3], "untrusted": untrusted})
+        assert [finding.kind for finding in reply.findings] == expected
 
 
 def test_overwritten_input(verdict_of):
