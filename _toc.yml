@@ -9,7 +9,7 @@ chapters:
   - file: book/06-memory-bandwidth
   - file: book/07-register-tiling
   - file: book/08-debugging
-  - file: book/09-dense-inference
-  - file: book/10-input-pipeline
-  - file: book/11-rnn-scaling
+  - file: book/12-dense-inference
+  - file: book/13-input-pipeline
+  - file: book/14-rnn-scaling
   - file: book/summary

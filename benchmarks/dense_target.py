@@ -1,4 +1,4 @@
-"""The threaded C of chapter 9 against NumPy and BLAS, on the whole network and the same threads.
+"""The threaded C of chapter 12 against NumPy and BLAS, on the whole network and the same threads.
 
 The versions take turns on one copy of the weights, since a shared machine's bandwidth drifts.
 """

@@ -1,4 +1,4 @@
-"""Chapter 10's measurements, which `gpulab.lesson` offers.
+"""Chapter 13's measurements, which `gpulab.lesson` offers.
 
 SOLUTION is a loader's `forward`, and keywords that are not listed go to it. A `folder` holds a
 folder of JPEG files for each class; with none, gpulab writes its own. `images` is how many to train

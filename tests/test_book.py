@@ -44,7 +44,7 @@ def test_a_chapter_s_cells_make_the_reference_s_plan(lab):
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 def test_a_chapter_has_a_lab_hints_and_an_answer_cell_for_each_question(path):
     chapter = texts(path)
-    lab_cell = "# lab: " if path.stem == "10-input-pipeline" else "%%c"  # its labs are Python
+    lab_cell = "# lab: " if path.stem == "13-input-pipeline" else "%%c"  # its labs are Python
     assert any("BEGIN SOLUTION" in text and text.startswith(lab_cell) for text in chapter)
     assert any("<summary>Hint 1" in text for text in chapter)
     asked = [

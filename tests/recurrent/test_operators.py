@@ -134,9 +134,9 @@ def test_the_bare_operator_refuses_too():
 
 
 def test_in_a_handout_they_run_the_saved_lab_once_it_passes(tmp_path, monkeypatch):
-    chapter = (Path(__file__).parents[2] / "book" / "11-rnn-scaling.ipynb").read_text()
-    (tmp_path / "_toc.yml").write_text("root: book/11-rnn-scaling")
-    saved = tmp_path / "book" / "11-rnn-scaling.ipynb"
+    chapter = (Path(__file__).parents[2] / "book" / "14-rnn-scaling.ipynb").read_text()
+    (tmp_path / "_toc.yml").write_text("root: book/14-rnn-scaling")
+    saved = tmp_path / "book" / "14-rnn-scaling.ipynb"
     saved.parent.mkdir()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(starters, "in_handout", lambda: True)

@@ -1,4 +1,4 @@
-"""Chapter 9's figures: a dense layer worked by hand, and two orders of reading its weights."""
+"""Chapter 12's figures: a dense layer worked by hand, and two orders of reading its weights."""
 
 import numpy as np
 from matplotlib.figure import Figure

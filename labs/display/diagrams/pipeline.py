@@ -1,4 +1,4 @@
-"""Chapter 10's figure: the same four batches, loaded by no worker and by two."""
+"""Chapter 13's figure: the same four batches, loaded by no worker and by two."""
 
 from matplotlib.figure import Figure
 

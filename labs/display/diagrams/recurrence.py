@@ -1,4 +1,4 @@
-"""Chapter 11: two ways to split a recurrence, and the shapes of speed-up curves."""
+"""Chapter 14: two ways to split a recurrence, and the shapes of speed-up curves."""
 
 import numpy as np
 from matplotlib.figure import Figure
