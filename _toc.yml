@@ -9,6 +9,9 @@ chapters:
   - file: book/06-memory-bandwidth
   - file: book/07-register-tiling
   - file: book/08-debugging
+  - file: book/09-tensor-cores
+  - file: book/10-fusion-streams
+  - file: book/11-channel-reduction
   - file: book/12-dense-inference
   - file: book/13-input-pipeline
   - file: book/14-rnn-scaling

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpulab.api import benchmark, check, compare, count, device, profile, run, solution, sweep
     from gpulab.errors import GpulabError
+    from gpulab.library import conv2d
     from gpulab.loading.stopwatch import stopwatch
     from gpulab.operators import lstm, rnn
     from gpulab.plan.arrays import Array
@@ -20,6 +21,7 @@ __all__ = [
     "c",
     "check",
     "compare",
+    "conv2d",
     "copy",
     "count",
     "cuda",
@@ -42,6 +44,7 @@ _HOMES = (
     "plan.memory",
     "plan.modules",
     "api",
+    "library",
     "operators",
 )
 

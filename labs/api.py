@@ -12,7 +12,7 @@ from gpulab import settings
 from gpulab.catalog.labs import FULL_BATCH, find_lab
 from gpulab.cells import notebooks
 from gpulab.cells.notebook_files import course_notebooks
-from gpulab.cells.solution import Solution, SolutionLike
+from gpulab.cells.solution import Solution, SolutionLike, among_references, resolve
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.check import Check
 from gpulab.display.comparison import Comparison
@@ -78,21 +78,24 @@ def profile(
     *,
     images: int | None = None,
     whole_program: bool = False,
+    counters: bool = True,
     **options: Any,
 ) -> Profile:
     """Trace the launcher's work, warm, and read Nsight Compute's counters for its kernels.
 
-    With `whole_program`, trace a whole run of the network from a cold start.
+    With `whole_program`, trace a whole run of the network from a cold start. With
+    `counters=False`, give the trace alone.
     """
     subject = Subject.of(solution, lab, options)
     trace = with_progress(kinds.profile(subject, images, whole_program))
-    if whole_program or subject.solution.peer or subject.solution.missing or trace.findings:
+    has_kernels = not (subject.solution.peer or subject.solution.missing)
+    if whole_program or not counters or not has_kernels or trace.findings:
         return Profile(trace)
-    counters = with_progress(hardware.counters(subject, images))
-    counts = None if counters.passed else with_progress(kinds.counts(subject))
+    counted = with_progress(hardware.counters(subject, images))
+    counts = None if counted.passed else with_progress(kinds.counts(subject))
     if counts and counts.findings and not trace.passed:
         return Profile(counts)
-    return Profile(trace, counters, counts)
+    return Profile(trace, counted, counts)
 
 
 def sweep(
@@ -144,6 +147,8 @@ def compare(*benchmarks: Benchmark) -> Comparison:
 
 def solution(lab: str) -> Solution:
     """Your own `forward` for a lab, from the chapter as you last saved it."""
+    if among_references.get():
+        return resolve(lab)
     return notebooks.saved_solution(find_lab(lab).name, course_notebooks())
 
 

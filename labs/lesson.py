@@ -9,18 +9,22 @@ from gpulab.cells.solution import SolutionLike, references
 from gpulab.cells.sync import reference_cells
 from gpulab.dense_lesson import dense_arrays, dense_in_full, dense_ranking
 from gpulab.display import diagrams, facts
+from gpulab.display.accuracy import ErrorAgainstTime
 from gpulab.display.bandwidth import Bandwidths
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Folded, Page, Shown, Text, Verbatim
 from gpulab.display.floor import Floor
+from gpulab.display.number_formats import NumberFormats
 from gpulab.display.roofline import Roofline
 from gpulab.display.scaling.study import Scaling
 from gpulab.files import read_text
 from gpulab.measure import scaling as study
 from gpulab.measure.subject import Subject
+from gpulab.network import choice
 from gpulab.training_lesson import compare_optimisers, compare_waiting, sweep_workers, train
 
 __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
+__all__ += ["error_against_time", "number_formats"]
 __all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
 __all__ += ["compare_optimisers", "compare_waiting", "sweep_workers", "train"]
 __all__ += ["mpi_listing", "scaling"]
@@ -64,9 +68,22 @@ def bandwidth(*benchmarks: Benchmark, cpu_peak: float | None = None) -> Bandwidt
     return Bandwidths(benchmarks, cpu_peak)
 
 
-def floor(images: int = FULL_BATCH) -> Floor:
-    """Measure the GPU's copy bandwidth and arithmetic rate, and derive each layer's least time."""
-    return Floor(api.benchmark("library-copy"), api.benchmark("fma-peak"), images)
+def floor(images: int = FULL_BATCH, *, memory_only: bool = False) -> Floor:
+    """Measure the GPU's copy bandwidth and arithmetic rate, and derive each layer's least time.
+
+    That rate does not bind tensor cores, so for them ask for `memory_only`.
+    """
+    return Floor(api.benchmark("library-copy"), api.benchmark("fma-peak"), images, memory_only)
+
+
+def number_formats() -> NumberFormats:
+    """The error of layer 2 with its operands in each format, on small, plain and large inputs."""
+    return NumberFormats(choice.network().layers[1])
+
+
+def error_against_time(*benchmarks: Benchmark) -> ErrorAgainstTime:
+    """Each convolution's error against float64, plotted against its time."""
+    return ErrorAgainstTime(benchmarks)
 
 
 def roofline(*benchmarks: Benchmark) -> Roofline:

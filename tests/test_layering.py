@@ -15,7 +15,7 @@ LAYERS = [
     "loading",
     "catalog toolchain cells",
     "emulator coursework",
-    "worker",
+    "worker library",
     "store",
     "measure",
     "display",

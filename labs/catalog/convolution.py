@@ -55,6 +55,13 @@ class Convolution(Problem):
         )
 
 
+@dataclass(frozen=True)
+class RoundedConvolution(Convolution):
+    """Its operands may be rounded to half precision. Its sums may not."""
+
+    tolerance = (1e-3, 1e-2)
+
+
 def convolve(x: Values, k: Values) -> Values:
     windows = sliding_window_view(x, k.shape[2:], axis=(2, 3))  # B, C, H_out, W_out, K, K
     return np.stack([np.tensordot(k, image, ([1, 2, 3], [0, 3, 4])) for image in windows])

@@ -1,10 +1,10 @@
 """What describes a lab: the cases that check it, those that time it, and its peers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
-from gpulab.catalog.convolution import Convolution
+from gpulab.catalog.convolution import Convolution, RoundedConvolution
 from gpulab.catalog.problem import Problem
 from gpulab.errors import fault
 from gpulab.network.architecture import FALL_2019, Network
@@ -17,12 +17,12 @@ ONCE = (0, 1)  # as repeats: one run with no warm-up, for work so long that it n
 
 @dataclass(frozen=True)
 class Peer:
-    """A library that solves a lab's problem on the CPU. Its name stands for a solution."""
+    """A library that solves a lab's problem where the lab runs. Its name stands for a solution."""
 
     name: str
     title: str
-    # In gpulab.worker, with a function runners(problem, workspace). Its text keys the measurements.
-    module: str
+    module: str  # in gpulab.worker. Its text keys the measurements.
+    function: str = "runners"  # there, of (problem, workspace)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Lab:
     # What it is checked on: convolutions of any shape, the network's layers, or these cases.
     shapes: Literal["any", "layers"] | tuple[Problem, ...]
     # sizes(images, memory): what a benchmark runs, given the bytes of memory that there are.
-    # None is the network's two layers.
+    # With neither it nor `of_network`, that is the network's two layers.
     sizes: Callable[[int, int], Cases] | None = None
     repeats: tuple[int, int] = (5, 15)  # at least, and at most; slow work gets the fewer
     scratch_budget: int | None = None
@@ -42,20 +42,31 @@ class Lab:
     may_copy: bool = True  # whether CUDA's own copy is allowed
     peers: tuple[Peer, ...] = ()
     library: Library | None = None  # the one that its code may call, when it is graded
+    # of_network(network, images): what a benchmark runs, where that is another part of the network.
+    of_network: Callable[[Network, int], Cases] | None = None
+    may_round: bool = False  # whether a convolution's operands may be halves
 
     @property
     def checks(self) -> tuple[Problem, ...]:
         """The small cases, smallest first."""
         if self.shapes == "any":
-            return TINY, *self._layer_checks(13), *ODD_SHAPES
-        return self._layer_checks(13) if self.shapes == "layers" else self.shapes
+            return self.as_asked(TINY, *self._layer_checks(13), *ODD_SHAPES)
+        if self.shapes == "layers":
+            return self._layer_checks(13)
+        return *self.shapes, *(self.of_network(self.network, 1).values() if self.of_network else ())
 
     @property
     def emulated(self) -> tuple[Problem, ...]:
         """The emulator's cases. Where a lab takes any shape, tiny images try a long batch."""
         if self.takes_any_shape:
-            return TINY, *self._layer_checks(5), *ODD_SHAPES, LONG_BATCH
+            return self.as_asked(TINY, *self._layer_checks(5), *ODD_SHAPES, LONG_BATCH)
         return self.checks
+
+    def as_asked(self, *convolutions: Problem) -> tuple[Problem, ...]:
+        """The same shapes, at this lab's precision."""
+        if self.may_round:
+            return tuple(RoundedConvolution(**asdict(shape)) for shape in convolutions)
+        return convolutions
 
     def _layer_checks(self, most: int) -> tuple[Problem, ...]:
         first, second = self.network.layers
@@ -67,11 +78,20 @@ class Lab:
             raise fault("launch", f"Lab {self.name} must move the data with a kernel, not a copy.")
 
     def timed(self, images: int, memory: int) -> Cases:
-        return self.sizes(images, memory) if self.sizes else layers_of(self.network, images)
+        if self.sizes:
+            return self.sizes(images, memory)
+        if self.of_network:
+            return self.of_network(self.network, images)
+        layers = layers_of(self.network, images)
+        return dict(zip(layers, self.as_asked(*layers.values()), strict=True))
+
+    @property
+    def takes_images(self) -> bool:
+        return self.sizes is None
 
     @property
     def is_convolution(self) -> bool:
-        return self.sizes is None
+        return self.takes_images and self.of_network is None
 
     @property
     def takes_any_shape(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from gpulab import catalog, units
 from gpulab.catalog.bandwidth import Chains, Fill, FloatSum, Gather, Move, RepeatedSum, Sum
 from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.lab import Cases, Lab, fitted
+from gpulab.catalog.lab import Cases, Lab, Peer, fitted
 from gpulab.catalog.problem import PROBLEMS, Problem
 from gpulab.errors import UsageError
 from gpulab.network import choice
@@ -71,6 +71,10 @@ def _each(problem: Callable[[int], Problem]) -> tuple[Problem, ...]:
     return tuple(problem(n) for n in LENGTHS)
 
 
+ROUNDING_PEERS = (
+    Peer("cudnn-tf32", "cuDNN in TF32", "rounded_peers", "in_tf32"),
+    Peer("cudnn-fp16", "cuDNN in fp16", "rounded_peers", "in_half"),
+)
 ANY_CONVOLUTION = _convolution("convolution", "Convolution", None)
 CONVOLUTIONS = (
     _convolution("cpu", "C loops", "cpu", repeats=(3, 15)),
@@ -84,6 +88,10 @@ CONVOLUTIONS = (
     _convolution("fused", "Fused unroll", scratch_budget=0),
     _convolution("coarsened", "Coarsened"),
     _convolution("tuned", "Register tiles", shapes="layers"),
+    _convolution("half", "Half precision", may_round=True, peers=ROUNDING_PEERS),
+    _convolution("split", "Split operands", shapes="layers"),
+    _convolution("tree", "Channels by tree"),
+    _convolution("atomic", "Channels by atomics"),
 )
 REPAIRS = (  # exercises in debugging, not versions to compare
     _convolution("repair-rows", "Four rows a thread", shapes=REPAIR_CHECKS),

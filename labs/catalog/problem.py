@@ -14,7 +14,7 @@ Values = NDArray[np.float64]
 # read(name, rows): those rows of an array's first axis, as float64.
 Reader = Callable[[str, range], Values]
 
-# Every input is drawn uniformly from -1 to 1, so this is its mean square.
+# Every input of floats is drawn uniformly from -1 to 1, so this is its mean square.
 MEAN_SQUARE = 1 / 3
 
 PROBLEMS: dict[str, type["Problem"]] = {}  # every subclass, by the name that its JSON carries
@@ -27,6 +27,8 @@ class Problem(ABC):
     # The error allowed, as a share of `scale`: in root mean square, and in any one element.
     tolerance: ClassVar[tuple[float, float]] = (0.0, 0.0)
     axes: ClassVar[tuple[str, ...]] = ("element",)
+    # Whether steps on different streams may share memory only with an event between them.
+    has_ordered_streams: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         other = PROBLEMS.setdefault(cls.__name__, cls).__module__

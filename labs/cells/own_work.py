@@ -9,17 +9,20 @@ from gpulab.cells import starters
 from gpulab.cells.notebook_files import course_notebooks
 from gpulab.cells.notebooks import saved_solution
 from gpulab.cells.regions import MARKER
-from gpulab.cells.solution import Solution, SolutionLike, resolve
+from gpulab.cells.solution import CONV2D, Solution, SolutionLike, resolve
 from gpulab.cells.syntax import lab_of
 from gpulab.plan.modules import Module
 
 NOT_DONE = "Not done yet: the lab cells still hold the starter code."
+NO_CONV2D = "conv2d is made of gpulab's reference solutions, and a handout has none."
 
 
 def as_it_stands(given: SolutionLike) -> Solution:
     """Like `resolve`. But a handout has no references, so there a lab's name is the reader's."""
     if isinstance(given, str) and starters.in_handout() and starters.is_exercise(given):
         return saved_solution(given, course_notebooks())
+    if isinstance(given, str) and starters.in_handout() and given in CONV2D:
+        return Solution(lab=CONV2D[given][1], name=given, missing=NO_CONV2D)
     solution = resolve(given)
     return not_done(solution) if _is_starter(solution.forward) else solution
 

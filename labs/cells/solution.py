@@ -5,8 +5,9 @@ import linecache
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,6 +22,11 @@ from gpulab.plan.tracing import python_line
 MODULE = "gpulab_solution"
 LAYER_PEERS = {"cudnn": "cuDNN", "torch-conv": "PyTorch's CPU convolution"}
 PEERS = LAYER_PEERS | {"torch-cpu": "PyTorch, CPU", "torch-gpu": "PyTorch, GPU"}
+# gpulab.conv2d as a solution: its precision, and the lab whose rules it meets.
+CONV2D = {"conv2d": ("fp32", "convolution"), "conv2d-fp16": ("fp16", "half")}
+
+# While a reference is being traced, gpulab.solution gives references too.
+among_references = ContextVar("among_references", default=False)
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,23 @@ class Solution:
     missing: str | None = None  # why there is no forward
     from_open_cell: bool = False
     not_done: bool = False  # whether it is missing because the starter code is untouched
+    is_reference: bool = False
+    conv2d: str | None = None  # the precision, if this is the library call
 
     def __call__(self, *args: Any, **options: Any) -> Any:
+        if self.forward is None and self.missing:
+            raise UsageError(f"a call of your solution to lab {self.lab}. {self.missing}")
         if self.forward is None:
-            raise UsageError(self.missing or f"{self.name} is a library, not a launcher.")
+            raise UsageError(f"{self.name} is a library, not a launcher.")
         return self.forward(*args, **options)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = among_references.set(self.is_reference)
+        try:
+            yield
+        finally:
+            among_references.reset(token)
 
     def __repr__(self) -> str:
         return self.missing or f"<solution: {self.name or self.lab}>"
@@ -71,10 +89,15 @@ def _named(given: str | Path) -> Solution:
         peer, lab = LAB_PEERS[name]
         return Solution(lab=lab.name, name=peer.title, peer=name)
     if isinstance(given, str) and name in references():
-        return Solution(_from_file(references()[name]).forward, name)
+        return Solution(_from_file(references()[name]).forward, name, is_reference=True)
+    if name in CONV2D:
+        precision, rules = CONV2D[name]
+        forward = partial(_from_file(project.kernels_folder() / "conv2d.py"), precision=precision)
+        title = f"conv2d, {precision}"
+        return Solution(forward, rules, title, is_reference=True, conv2d=precision)
     if name.lower().endswith(".py"):
         return _from_file(Path(given))
-    names = [*references(), *PEERS, *LAB_PEERS]
+    names = [*references(), *CONV2D, *PEERS, *LAB_PEERS]
     close = difflib.get_close_matches(name, names, n=1)
     advice = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(names)}."
     raise UsageError(

@@ -5,7 +5,18 @@ import io
 import sys
 from collections.abc import Sequence
 
-from gpulab.cli import book, doctor, grade, handout, measuring, references, scale, submit, train
+from gpulab.cli import (
+    bench,
+    book,
+    doctor,
+    grade,
+    handout,
+    measuring,
+    references,
+    scale,
+    submit,
+    train,
+)
 from gpulab.errors import GpulabError, SolutionError
 
 FINDINGS, MISUSE, INTERRUPTED = 1, 2, 130
@@ -16,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="gpulab", description="Check, time and profile GPU kernels, and build the report."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (book, submit, grade, measuring, scale, doctor, handout, references, train):
+    modules = (book, submit, grade, measuring, bench, scale, doctor, handout, references, train)
+    for module in modules:
         module.register(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's alphabet

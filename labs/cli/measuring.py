@@ -1,4 +1,4 @@
-"""`gpulab check`, `run`, `profile`, `count` and `bench`."""
+"""`gpulab check`, `run`, `profile` and `count`."""
 
 import argparse
 import ast
@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import gpulab
-from gpulab.catalog.labs import CONVOLUTIONS, FULL_BATCH
+from gpulab.catalog.labs import FULL_BATCH
 from gpulab.errors import UsageError
 
 SOLUTION = "a reference's name (cpu, naive, shared, unroll, tuned, ...) or a .py file with forward"
-ON_GPU = [lab.name for lab in CONVOLUTIONS if lab.runs_on == "gpu"]
-CPU_IMAGES = 1_000
 
 
 def register(commands: Any) -> None:
@@ -29,13 +27,9 @@ def register(commands: Any) -> None:
         parser.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="a launcher's keyword"
         )
-    bench = _command(commands, "bench", _bench, "time solutions beside the libraries and the floor")
-    bench.add_argument(
-        "solutions", nargs="*", metavar="SOLUTION", help=f"{SOLUTION} (default: all)"
-    )
-    for parser in (run, profile, bench):
+    for parser in (run, profile):
         parser.add_argument("--images", type=int, metavar="N", help="default: 10,000")
-    for parser in (check, profile, count, bench):
+    for parser in (check, profile, count):
         parser.add_argument("--json", action="store_true", help="print JSON")
     check.add_argument("--sanitize", action="store_true", help="add compute-sanitizer, on a GPU")
     count.add_argument("--line", type=int, metavar="N", help="draw the accesses of this line")
@@ -67,18 +61,18 @@ def _keywords(options: argparse.Namespace) -> dict[str, Any]:
     return keywords
 
 
-def _status(*results: Any) -> int:
+def status(*results: Any) -> int:
     """0 passed, 1 findings, 2 when this machine could not run it."""
     return 1 if any(r.findings for r in results) else 0 if all(r.passed for r in results) else 2
 
 
 def _report(result: Any, as_json: bool) -> int:
     print(json.dumps(result._json(), indent=1) if as_json else result)
-    return _status(result)
+    return status(result)
 
 
 def _check(options: argparse.Namespace) -> int:
-    with _quiet(options.json):
+    with quiet(options.json):
         result = gpulab.check(
             options.solution, options.lab, sanitize=options.sanitize, **_keywords(options)
         )
@@ -86,7 +80,7 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _count(options: argparse.Namespace) -> int:
-    with _quiet(options.json):
+    with quiet(options.json):
         result = gpulab.count(
             options.solution, options.lab, line=options.line, **_keywords(options)
         )
@@ -95,16 +89,16 @@ def _count(options: argparse.Namespace) -> int:
 
 def _profile(options: argparse.Namespace) -> int:
     how = {"images": options.images, "whole_program": options.whole_program}
-    with _quiet(options.json):
+    with quiet(options.json):
         result = gpulab.profile(options.solution, options.lab, **how, **_keywords(options))
     if options.out:
         for path in result._save(options.out):
             print(f"Saved {path}", file=sys.stderr)
-    status = _report(result, options.json)
-    return 0 if result._counts and result._counts.passed else status  # they stood in
+    code = _report(result, options.json)
+    return 0 if result._counts and result._counts.passed else code  # they stood in
 
 
-def _quiet(as_json: bool) -> Any:
+def quiet(as_json: bool) -> Any:
     """A launcher's own prints must not end up inside the JSON."""
     return contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout)
 
@@ -134,59 +128,4 @@ def _run(options: argparse.Namespace) -> int:
             print(provenance(outcome), flush=True)
     if not (outcome.origin == "emulated" and outcome.passed):
         print(Runs([outcome]), file=sys.stderr)
-    return _status(outcome)
-
-
-def _bench(options: argparse.Namespace) -> int:
-    from gpulab import lesson
-    from gpulab.display.floor import Floor
-    from gpulab.measure.subject import Subject
-
-    with _quiet(options.json):
-        names = options.solutions or [*ON_GPU, "simd"]
-        subjects = {name: Subject.of(name, None, {}) for name in names}
-    if not any(subject.lab.is_convolution for subject in subjects.values()):
-        peers = [peer.name for subject in subjects.values() for peer in subject.lab.peers]
-        return _bench_one_problem([*names, *peers], options)
-    with _quiet(options.json):
-        on_cpu = [name for name in names if not subjects[name].on_gpu]
-        on_gpu = [name for name in names if name not in on_cpu]
-        versions = _benchmarks([*on_gpu, "cudnn"], options.images)
-        cpu_images = CPU_IMAGES if options.images is None else options.images
-        cpu_versions = _benchmarks(["torch-conv", *on_cpu] if on_cpu else [], cpu_images)
-        probes = _benchmarks(["gpu-copy", "library-copy", "fma-peak"], None)
-    ours, library, arithmetic = probes.values()
-    floor = Floor(library, arithmetic, versions["cudnn"]._images or FULL_BATCH)
-    tables = [table for table in (versions | {"floor": floor}, cpu_versions) if table]
-    comparisons = [gpulab.compare(*table.values()) for table in tables]
-    comparable = ours.seconds and library.seconds and ours._machine == library._machine
-    share = (library.seconds or 0) / (ours.seconds or 1) if comparable else None
-    if options.json:
-        report = {
-            name: b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
-            for table, comparison in zip(tables, comparisons, strict=True)
-            for name, b in table.items()
-        }
-        report |= {name: b._json() for name, b in probes.items()}
-        print(json.dumps({"benchmarks": report, "copy_share": share}, indent=1))
-    else:
-        print(*comparisons, lesson.bandwidth(ours, library), sep="\n\n")
-        if share:
-            print(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
-    return _status(*versions.values(), *cpu_versions.values(), *probes.values())
-
-
-def _bench_one_problem(names: list[str], options: argparse.Namespace) -> int:
-    with _quiet(options.json):
-        versions = _benchmarks(names, options.images)
-    comparison = gpulab.compare(*versions.values())
-    report = {
-        name: b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
-        for name, b in versions.items()
-    }
-    print(json.dumps({"benchmarks": report}, indent=1) if options.json else comparison)
-    return _status(*versions.values())
-
-
-def _benchmarks(names: list[str], images: int | None) -> dict[str, Any]:
-    return {name: gpulab.benchmark(name, images=images) for name in dict.fromkeys(names)}
+    return status(outcome)

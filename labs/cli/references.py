@@ -39,13 +39,13 @@ def _sync(options: argparse.Namespace) -> int:
 
 
 def _compile(options: argparse.Namespace) -> int:
-    from gpulab.cells.solution import references
+    from gpulab.cells.solution import CONV2D, references
     from gpulab.machine.gpu import GENERIC
     from gpulab.measure import kinds, session
     from gpulab.measure.request import Traced
     from gpulab.measure.subject import Subject
 
-    subjects = [Subject.of(lab, None, {}) for lab in references()]
+    subjects = [Subject.of(lab, None, {}) for lab in [*references(), *CONV2D]]
     for reason in dict.fromkeys(s.solution.missing for s in subjects if s.solution.missing):
         labs = [s.lab.name for s in subjects if s.on_gpu and s.solution.missing == reason]
         if labs:
@@ -58,7 +58,7 @@ def _compile(options: argparse.Namespace) -> int:
                 raise SolutionError(*reply.findings)
             for row in {row["kernel"]: row for row in reply.result["resources"]}.values():
                 print(
-                    f"sm_{arch}  {subject.lab.name:<16}{row['kernel']:<16}"
+                    f"sm_{arch}  {subject.version:<16}{row['kernel']:<16}"
                     f"{row['registers']:>4} registers, {row['spills']} bytes spilled"
                 )
     return 0

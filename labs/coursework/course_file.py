@@ -20,7 +20,11 @@ SETTINGS = (
 )
 SIZES = ("B", "C", "M", "H", "W", "K")
 LARGEST_HIDDEN = 10**8  # operations, which take the emulator a few seconds
-GPU_CONVOLUTIONS = [n for n, lab in LABS.items() if lab.is_convolution and lab.runs_on == "gpu"]
+GPU_CONVOLUTIONS = [  # those that can earn marks for speed
+    name
+    for name, lab in LABS.items()
+    if lab.is_convolution and lab.runs_on == "gpu" and not lab.may_round
+]
 
 
 def read_course(path: Path | None = None) -> Course:

@@ -20,9 +20,10 @@ class Check(Result):
         is_judged = isinstance(outcome.request.subject.lab.checks[0], Judged)
         against = "" if is_judged else " against float64"
         verdict = (
-            f"{outcome.request.subject.title}: passed {units.count(len(rows), 'case')}{where}. The "
-            f"largest relative error{against} is {max(row['error'] for row in rows):.1e}."
+            f"{outcome.request.subject.title}: passed {units.count(len(rows), 'case')}{where}."
         )
+        if (error := max(row["error"] for row in rows)) or not is_judged:
+            verdict += f" The largest relative error{against} is {error:.1e}."
         watchers = [
             "the emulator" if other.request.emulated else "compute-sanitizer"
             for other in outcome.passes

@@ -23,7 +23,7 @@ class Comparison(Tabular):
             raise UsageError("compare takes results of gpulab.benchmark: compare(first, second).")
         self._all = benchmarks
         self._timed = [b for b in benchmarks if b._timings]
-        problems = list(dict.fromkeys(b._timings[0].problem["problem"] for b in self._timed))
+        problems = list(dict.fromkeys(map(_problem, self._timed)))
         if len(problems) > 1:
             raise UsageError(
                 f"compare takes benchmarks of one problem, and these are of "
@@ -152,6 +152,11 @@ class Comparison(Tabular):
             axes.set(xlim=(0, max(totals) * 1.12), xlabel=label)
         axes.grid(axis="both" if logarithmic else "x")
         return figure
+
+
+def _problem(benchmark: Benchmark) -> str:
+    """A convolution is one problem at any precision."""
+    return "Convolution" if benchmark._images else str(benchmark._timings[0].problem["problem"])
 
 
 def _cost(benchmark: Benchmark) -> float:

@@ -15,21 +15,32 @@ from gpulab.network import choice
 class Floor(Benchmark):
     """Not a measurement itself, but it can stand beside benchmarks in `gpulab.compare`."""
 
-    def __init__(self, copy: Benchmark, arithmetic: Benchmark, images: int = FULL_BATCH) -> None:
+    def __init__(
+        self,
+        copy: Benchmark,
+        arithmetic: Benchmark,
+        images: int = FULL_BATCH,
+        memory_only: bool = False,
+    ) -> None:
         outcome = (arithmetic if copy.passed else copy)._outcome
         if copy.passed and arithmetic.passed and copy._machine != arithmetic._machine:
             reason = "Its two ceilings were measured on different GPUs."
             outcome = replace(outcome, origin="unmeasured", record=None, reason=reason)
         super().__init__(outcome)
         self._copy, self._arithmetic, self._count = copy, arithmetic, images
+        self._memory_only = memory_only
 
     @property
     def _title(self) -> str:
-        return "Floor"
+        return "Memory floor" if self._memory_only else "Floor"
 
     @property
     def _version(self) -> str:
         return "floor"
+
+    @property
+    def _images(self) -> int:
+        return self._count if self.passed else 0
 
     @property
     def _bandwidth(self) -> float:
@@ -47,7 +58,7 @@ class Floor(Benchmark):
                 "memory": layer.bytes / self._bandwidth,
                 "arithmetic": layer.flops / self._rate,
             }
-            bound = max(times, key=times.__getitem__)
+            bound = "memory" if self._memory_only else max(times, key=times.__getitem__)
             sizes = (layer.describe(), layer.to_json(), [times[bound]], layer.bytes, layer.flops)
             floors.append(Timing(label, *sizes, steps=0, error=0.0, setting=bound))
         return floors
@@ -65,7 +76,7 @@ class Floor(Benchmark):
         ]
         return [
             Text(
-                f"The floor for {units.count(self._count, 'image')} is "
+                f"The {self._title.lower()} for {units.count(self._count, 'image')} is "
                 f"{units.duration(self.seconds or 0)}.",
                 "heading",
             ),

@@ -9,6 +9,7 @@ from gpulab.errors import Finding
 from gpulab.measure.outcome import Outcome
 
 COLUMNS = ("images", "asked", "accuracy", "user", "system", "elapsed", "memory", "gpu_memory")
+STAGES = ("layer 1", "layer 2", "network")
 NO_OP_TIMES = (
     "With no GPU and no stored run of this code, the emulator ran it. The accuracy is your "
     "kernel's own. The process's time and memory are the emulator's, and say nothing of a GPU."
@@ -63,8 +64,9 @@ class Runs(Tabular):
 
 def _op_times(outcome: Outcome) -> dict[str, float | None]:
     emulated = outcome.origin == "emulated"
-    times = enumerate(outcome.result["op_times"], start=1)
-    return {f"layer {n}": None if emulated else seconds for n, seconds in times}
+    times = outcome.result["op_times"]
+    stages = zip(STAGES[:2] if len(times) == 2 else STAGES[2:], times, strict=True)
+    return {stage: None if emulated else seconds for stage, seconds in stages}
 
 
 def _op_time(seconds: float | None) -> str:
@@ -80,9 +82,10 @@ def _images(row: dict[str, Any]) -> str:
 
 
 def _table(rows: list[dict[str, Any]], on_gpu: bool) -> Table:
-    header = ["Images", "Op time, layer 1", "Op time, layer 2", "Accuracy", "User", "System"]
+    stages = [stage for stage in STAGES if stage in rows[0]]
+    header = ["Images", *(f"Op time, {stage}" for stage in stages), "Accuracy", "User", "System"]
     cells = [
-        [_images(row), _op_time(row["layer 1"]), _op_time(row["layer 2"])]
+        [_images(row), *(_op_time(row[stage]) for stage in stages)]
         + [f"{row['accuracy']:.4f}"]
         + [f"{row[name]:.2f} s" for name in ("user", "system", "elapsed")]
         + [units.size(row["memory"])]

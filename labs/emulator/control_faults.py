@@ -54,6 +54,17 @@ def warp_stuck(entry: Entry, legend: Legend) -> Fault:
     )
 
 
+def partial_mma(entry: Entry, legend: Legend) -> Fault:
+    return Fault(
+        "barrier",
+        f"Partial warp: {legend.who(entry)} calls mma at {_at(entry, legend)} with "
+        f"{entry['lanes']} of the warp's 32 lanes.",
+        "Each lane holds a part of the matrices, so all must make the same call. Give a lane that "
+        "is past the edge zeros, and let it skip only its loads and stores.",
+        [legend.line(entry)],
+    )
+
+
 def not_in_mask(entry: Entry, legend: Legend) -> Fault:
     return Fault(
         "barrier",
@@ -152,6 +163,7 @@ EXPLAIN: dict[str, Callable[[Entry, Legend], Fault | None]] = {
     "divergent": divergent,
     "warp-stuck": warp_stuck,
     "not-in-mask": not_in_mask,
+    "partial-mma": partial_mma,
     "endless": endless,
     "slow": slow,
     "division": division,

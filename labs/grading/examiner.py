@@ -1,8 +1,9 @@
 """Turning the class's work into jobs, and running those that have no verdict yet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from gpulab import project, units
@@ -85,10 +86,7 @@ class Examiner:
             return Verdict("failed", (Finding("compile", work.unclear[lab]),))
         if lab not in work.labs or starters.is_untouched(lab, work.labs[lab]):
             return Verdict("not done", notes=(NOT_FOUND,) * (lab not in work.labs))
-        called = [lab]
-        for caller in called:
-            named = CALLS_ANOTHER_LAB.findall("\n".join(work.labs[caller]))
-            called += sorted(set(named) & set(work.labs) - set(called))
+        called = _with_those_it_calls(lab, work.labs)
         # Under the book's name for the notebook, so that renaming it changes no message.
         cells = [LabCells(name, f"{item.chapter}.ipynb", tuple(work.labs[name])) for name in called]
         hidden = [h.problem for h in course.hidden if lab in (h.labs or [lab])]
@@ -105,10 +103,25 @@ class Examiner:
         )
 
 
-def _reference(item: LabItem) -> LabCells | None:
+def _with_those_it_calls(lab: str, labs: Mapping[str, Sequence[str]]) -> list[str]:
+    called = [lab]
+    for caller in called:
+        named = CALLS_ANOTHER_LAB.findall("\n".join(labs[caller]))
+        called += sorted(set(named) & set(labs) - set(called))
+    return called
+
+
+def _reference(item: LabItem) -> tuple[LabCells, ...]:
     if starters.in_handout() or item.name not in references():
-        return None
-    return LabCells(item.name, "the reference", tuple(reference_cells(item.name).values()))
+        return ()
+    labs = _reference_texts()
+    called = _with_those_it_calls(item.name, labs)
+    return tuple(LabCells(lab, "the reference", labs[lab]) for lab in called)
+
+
+@cache
+def _reference_texts() -> dict[str, tuple[str, ...]]:
+    return {lab: tuple(reference_cells(lab).values()) for lab in references()}
 
 
 def _is_final(verdict: Verdict, job: Job, gpu: bool) -> bool:

@@ -16,7 +16,10 @@ def long_cases(lab: Lab) -> list[Case]:
     """Far longer than the book's small cases, and still quick on a CPU."""
     problems = lab.timed(CPU_BATCH, 16 * MIB)
     if lab.is_convolution and lab.shapes != "layers":
-        problems = {"tiny images": TINY_IMAGES} | ({} if lab.runs_on == "gpu" else problems)
+        (tiny,) = lab.as_asked(TINY_IMAGES)
+        problems = {"tiny images": tiny} | ({} if lab.runs_on == "gpu" else problems)
+    elif lab.of_network:
+        problems = {"tiny images": replace(lab.checks[0], B=FULL_BATCH // 10)}  # type: ignore[call-arg]
     return [Case(label, problem) for label, problem in problems.items()]
 
 

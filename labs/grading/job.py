@@ -29,7 +29,7 @@ class Job:
     baseline: str | None  # None if its speed earns nothing
     class_seed: str
     # The rest cannot change a verdict, and is no part of the key.
-    reference: LabCells | None
+    reference: tuple[LabCells, ...]  # its cells and their companions; none in a handout
     stand_in: Device  # whose limits apply where there is no GPU
     private: tuple[Path, ...]
 

@@ -46,9 +46,9 @@ def ungraded(error: Exception) -> Verdict:
 
 def _require_sound_machine(job: Job, gpu: Device | None, afresh: bool) -> None:
     """A broken compiler, or an unfair hidden shape, fails the reference solution too."""
-    if job.reference is None:
+    if not job.reference:
         return
-    control = replace(job, cells=job.reference, companions=(), baseline=None)
+    control = replace(job, cells=job.reference[0], companions=job.reference[1:], baseline=None)
     if (control.key, gpu) in _sound and not afresh:
         return
     verdict = Replay(control, gpu).verdict()

@@ -155,7 +155,8 @@ class Replay:
     @cached_property
     def _hidden(self) -> Planned:
         """Traced in a process of their own, so that no other case's message can tell of them."""
-        return self._traced([Case(f"hidden {n}", p) for n, p in enumerate(self._job.hidden, 1)])[0]
+        shapes = self._lab.as_asked(*self._job.hidden)
+        return self._traced([Case(f"hidden {n}", shape) for n, shape in enumerate(shapes, 1)])[0]
 
     def _try_hidden(self, judge: Worker, job: str) -> None:
         """The last thing that a judge is asked."""

@@ -10,16 +10,21 @@ from typing import Any
 import gpulab
 from gpulab.catalog.labs import LABS, problem_from_json
 from gpulab.cells.notebooks import LabCells, load
+from gpulab.cells.solution import Solution
 from gpulab.errors import Finding, GpulabError, SolutionError
 from gpulab.machine.gpu import Device
 from gpulab.measure.subject import Subject
 from gpulab.worker import confined
 
 
+def _companion(lab: str, cells: LabCells | None) -> Solution:
+    return load(cells) if cells else Solution(lab=lab, missing="No notebook has its cells.")
+
+
 def _traced(request: dict[str, Any]) -> dict[str, Any]:
     cells, device = LabCells.from_json(request["cells"]), Device(**request["device"])
     others = {other["lab"]: LabCells.from_json(other) for other in request["companions"]}
-    gpulab.solution = cache(lambda lab: load(others[lab]))
+    gpulab.solution = cache(lambda lab: _companion(lab, others.get(lab)))
     try:
         subject = Subject(load(cells), LABS[cells.lab], {})
         problems = map(problem_from_json, request["problems"])

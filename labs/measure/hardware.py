@@ -16,7 +16,7 @@ def counters(subject: Subject, images: int | None) -> Request:
     """Nsight Compute on one launch of each kernel in each case, on at most 1,000 images."""
     kinds.require_kernels(subject, "Nsight Compute")
     kinds.profile(subject, images, whole_program=False)  # refuses a bad number of images
-    if subject.lab.is_convolution:
+    if subject.lab.takes_images:
         images = min(images or COUNTED_IMAGES, COUNTED_IMAGES)
     traced = kinds.profile(subject, images, whole_program=False)
     # A worker of its own, so that the engine frees a GPU that takes one process at a time.

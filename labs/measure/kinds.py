@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from gpulab import units
-from gpulab.catalog.convolution import Convolution
-from gpulab.catalog.lab import Cases
+from gpulab.catalog.fusion import Inference
+from gpulab.catalog.lab import Cases, layers_of
 from gpulab.catalog.labs import FULL_BATCH, GIB, MIB
 from gpulab.catalog.problem import Problem
 from gpulab.cells.solution import LAYER_PEERS
@@ -17,7 +17,7 @@ from gpulab.errors import BadFileError, UnavailableError, UsageError
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
 from gpulab.network import choice, dataset
-from gpulab.network.weights import load_weights
+from gpulab.network.weights import Weights, load_weights
 
 CPU_BATCH = 100
 SMALL_GPU, SMALL_GPU_BATCH = 3.5 * GIB, 2_000
@@ -130,10 +130,12 @@ def _network(
     seconds: float,
     **parameters: Any,
 ) -> Request:
-    if not subject.lab.is_convolution or subject.solution.peer in LAYER_PEERS:
+    is_whole = isinstance(subject.lab.checks[0], Inference)
+    is_library = subject.solution.peer in LAYER_PEERS or subject.lab_peer
+    if is_library or not (subject.lab.is_convolution or is_whole):
         raise UsageError(
-            f"{subject.title} cannot run the network. That takes a convolution lab's solution, "
-            '"torch-cpu" or "torch-gpu".'
+            f"{subject.title} cannot run the network. That takes a solution to a convolution lab "
+            'or to lab streamed, "torch-cpu" or "torch-gpu".'
         )
     detail, images = _images_detail(subject, images), int(images)
     dataset.load_test_set(images)  # names a bad count or a damaged file before any process starts
@@ -148,11 +150,8 @@ def _network(
     data = [dataset.test_set_digest(), weights.digest]
 
     def in_batches(batch: int) -> Request:
-        cases = [
-            Case(f"layer {number}", Convolution.of(layer, size))
-            for size in dict.fromkeys([batch, images % batch or batch])
-            for number, layer in enumerate(weights.network.layers, start=1)
-        ]
+        sizes = dict.fromkeys([batch, images % batch or batch])
+        cases = [case for size in sizes for case in _stages(weights, size, is_whole)]
         return Request(
             kind,
             job,
@@ -167,6 +166,12 @@ def _network(
     on_cpu = in_batches(min(images, CPU_BATCH))
     request = in_batches(images) if subject.on_gpu else on_cpu
     return _with_emulation(request, replace(on_cpu, emulated=True)) if kind == "run" else request
+
+
+def _stages(weights: Weights, images: int, is_whole: bool) -> list[Case]:
+    if is_whole:
+        return [Case("network", Inference.of(weights.network, images, len(weights.dense1_bias)))]
+    return [Case(*layer) for layer in layers_of(weights.network, images).items()]
 
 
 def _impossible(reason: str) -> Callable[[int], list[Case]]:
@@ -200,7 +205,7 @@ def _large_cases(subject: Subject, images: int | None, memory: int) -> list[Case
 def _images_detail(subject: Subject, images: int | None) -> str:
     if images is None:
         return ""
-    if not subject.lab.is_convolution:
+    if not subject.lab.takes_images:
         raise UsageError(f"Lab {subject.lab.name} has no images; its sizes are fixed.")
     if not isinstance(images, numbers.Real) or not float(images).is_integer() or images < 1:
         raise UsageError(f"images is {images!r}; it must be a whole number, at least 1.")

@@ -93,6 +93,8 @@ class Traced:
         }
         if self._python:
             identity["python"] = python_work.fingerprint(self._python, subject.options)
+        if subject.solution.conv2d:
+            identity["conv2d"] = subject.solution.conv2d
         if subject.solution.peer:
             files = [f"worker/{subject.lab_peer.module}.py"] if subject.lab_peer else PEER_SOURCES
             texts = [read_text(Path(__file__).parents[1] / name) for name in files]
@@ -107,6 +109,7 @@ class Traced:
         subject = self.request.subject
         cases = [case.message(plan) for case, plan in zip(self.cases, self.plans, strict=True)]
         code = {"python": self._pickled, "peer": subject.solution.peer}
+        code["conv2d"] = subject.solution.conv2d if job == "evaluate" else None
         return {
             "job": job,
             "device": self.device and asdict(self.device),

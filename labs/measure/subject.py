@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gpulab.catalog.lab import Lab, Peer
-from gpulab.catalog.labs import ANY_CONVOLUTION, LAB_PEERS, find_lab
+from gpulab.catalog.labs import ANY_CONVOLUTION, LAB_PEERS, LABS, find_lab
 from gpulab.catalog.problem import Problem
 from gpulab.cells import own_work
 from gpulab.cells.solution import Solution, SolutionLike
@@ -62,11 +62,16 @@ class Subject:
     @property
     def version(self) -> str:
         """Which of the book's versions this is, for its colour."""
-        return self.solution.peer or self.lab.name
+        return self.solution.peer or ("conv2d" if self.solution.conv2d else self._own_lab.name)
+
+    @property
+    def _own_lab(self) -> Lab:
+        """A solution keeps its name under another lab's rules."""
+        return LABS.get(self.solution.lab or "", self.lab)
 
     @property
     def title(self) -> str:
-        name = self.solution.name or self.lab.title
+        name = self.solution.name or self._own_lab.title
         keywords = ", ".join(f"{key}={value}" for key, value in self.options.items())
         return f"{name} ({keywords})" if keywords else name
 
@@ -76,7 +81,7 @@ class Subject:
 
     @cached_property
     def on_gpu(self) -> bool:
-        if self.solution.peer:
+        if self.solution.peer and not self.lab_peer:
             return self.solution.peer in ("cudnn", "torch-gpu")
         if self.lab.runs_on or self.solution.missing:
             return self.lab.runs_on == "gpu"
@@ -94,7 +99,8 @@ class Subject:
         if self.is_python:
             require_parameters(forward, problem.parameters(), (), self.options)
             return Plan(buffers)
-        plan = trace(forward, buffers, device or GENERIC, problem.scalars(), self.options)
+        with self.solution.in_use():
+            plan = trace(forward, buffers, device or GENERIC, problem.scalars(), self.options)
         if not plan.steps:
             raise fault(
                 "unwritten",

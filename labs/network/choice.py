@@ -1,5 +1,8 @@
 """The network that the course file chooses. With no course file it is the book's own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +12,21 @@ from gpulab.files import read_toml
 from gpulab.network.architecture import DEFAULT_NETWORK, NETWORKS, Network
 from gpulab.network.weights import Weights, load_weights
 
+_instead = ContextVar("network", default="")
+
+
+@contextmanager
+def instead(name: str) -> Iterator[None]:
+    """Another network, whatever the course file says."""
+    token = _instead.set(name)
+    try:
+        yield
+    finally:
+        _instead.reset(token)
+
 
 def network() -> Network:
-    name = str(_settings().get("network", DEFAULT_NETWORK)).strip().lower()
+    name = _instead.get() or str(_settings().get("network", DEFAULT_NETWORK)).strip().lower()
     if name not in NETWORKS:
         raise BadFileError(
             f"{project.root() / project.COURSE_FILE}: there is no network {name!r}. "

@@ -21,6 +21,7 @@ class Parameter:
     dtype: str | None  # None for void and for structures
     size: int
     alignment: int
+    read_only: bool = False  # a kernel's pointer to const
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from gpulab.toolchain.compiled import Compiled, Function, cached
 
 PROBE = Path(__file__).with_name("probe.cuh").read_text()
 PRELUDE = Path(__file__).with_name("prelude.cuh").read_text()
+MMA_HEADER = "gpulab_mma.h"
+MMA = Path(__file__).with_name("mma.cuh").read_text()
 # NVRTC lacks these, and the prelude stands in for them, so including one does nothing.
 C_HEADERS = ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")
 HOST_HEADERS = [*(f"{h}.h" for h in C_HEADERS), *(f"c{h}" for h in C_HEADERS), "algorithm"]
@@ -49,7 +51,7 @@ def compile_cuda(
             f"Run `make install CUDA={wanted}`."
         )
     options = _options(arch)
-    identity = [unit(source), options, kernels, constants, version(), PROBE]
+    identity = [unit(source), options, kernels, constants, version(), PROBE, MMA]
     return cached(identity, lambda: _compile(source, options, kernels, constants))
 
 
@@ -103,8 +105,9 @@ def _run(
     text: str, options: list[str], expressions: list[str]
 ) -> tuple[bytes | None, str, dict[str, str]]:
     nvrtc = library()
-    names = [name.encode() for name in HOST_HEADERS]
-    program = nvrtc.createProgram(text, diagnostics.FILE, [b"\n"] * len(names), names)
+    headers = dict.fromkeys(HOST_HEADERS, "\n") | {MMA_HEADER: MMA}
+    names, texts = ([part.encode() for part in parts] for parts in (headers, headers.values()))
+    program = nvrtc.createProgram(text, diagnostics.FILE, texts, names)
     try:
         for expression in expressions:
             nvrtc.addNameExpression(program, expression)

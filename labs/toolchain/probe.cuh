@@ -27,7 +27,12 @@ template <class gpulab_t, size_t gpulab_n>
 struct gpulab_type<const gpulab_t[gpulab_n]> : gpulab_type<gpulab_t> {};
 template <class gpulab_t>
 struct gpulab_type<gpulab_t*> {
-  static constexpr long long gpulab_code = 1ll << 56 | gpulab_type<gpulab_t>::gpulab_code;
+  static constexpr long long gpulab_code =
+      1ll << 56 | gpulab_type<gpulab_t>::gpulab_code % (1ll << 56);
+};
+template <class gpulab_t>
+struct gpulab_type<const gpulab_t*> {
+  static constexpr long long gpulab_code = 1ll << 57 | gpulab_type<gpulab_t*>::gpulab_code;
 };
 
 #define GPULAB_TYPE(type, kind, element, size) \

@@ -26,4 +26,5 @@ def constant(name: str, symbol: str, codes: Sequence[int]) -> Constant:
 
 def _parameter(name: str, code: int) -> Parameter:
     dtype = dtype_name(chr(code >> 48 & 0xFF), code >> 40 & 0xFF)
-    return Parameter(name, bool(code >> 56), dtype, code & 0xFFFFFF, code >> 24 & 0xFFFF)
+    size, alignment = code & 0xFFFFFF, code >> 24 & 0xFFFF
+    return Parameter(name, bool(code >> 56), dtype, size, alignment, read_only=bool(code >> 57))

@@ -26,6 +26,10 @@ class Matches(NamedTuple):
     last: int
 
 
+def random_bytes(count: int, seed: int) -> NDArray[np.uint8]:
+    return np.random.SFC64(seed).random_raw(count // 8 + 1).view(np.uint8)[:count]
+
+
 @dataclass(frozen=True)
 class Region(ABC):
     address: int
@@ -39,7 +43,7 @@ class Region(ABC):
 
     @abstractmethod
     def randomise(self, dtype: str, seed: int) -> None:
-        """Values uniform from -1 to 1."""
+        """Floats uniform from -1 to 1, or bytes from 0 to 255."""
 
     def refreshed_part(self) -> Self:
         """What to draw again of an already random region, so that no earlier answer is right."""
@@ -70,6 +74,9 @@ class HostRegion(Region):
 
     def randomise(self, dtype: str, seed: int) -> None:
         values = self.array(dtype)
+        if dtype == "uint8":
+            values[...] = random_bytes(values.size, seed)
+            return
 
         def draw(start: int) -> None:
             chunk = values[start : start + CHUNK]

@@ -5,10 +5,12 @@ import linecache
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from gpulab.catalog.problem import Problem
 from gpulab.errors import SolutionError, UnavailableError, fault
+from gpulab.library.convolution import convolve
 from gpulab.plan.tracing import python_line
 from gpulab.worker.backend import Backend
 from gpulab.worker.program import Program
@@ -39,6 +41,20 @@ class PlanRunner(Runner):
     def run(self) -> None:
         for action in self._actions:
             action()
+
+
+class Conv2dRunner(Runner):
+    """The library call itself, so that the time includes its Python."""
+
+    name = "conv2d"
+
+    def __init__(self, precision: str, workspace: Workspace) -> None:
+        y, x, k = map(workspace.array, range(3))
+        self._call = partial(convolve, x, k, precision, y)
+        self._call()  # compiles
+
+    def run(self) -> None:
+        self._call()
 
 
 class PythonRunner(Runner):

@@ -18,8 +18,9 @@ from gpulab.toolchain import blas
 from gpulab.worker import channel
 from gpulab.worker.backend import Backend, CpuBackend
 from gpulab.worker.mirror import Mirror
+from gpulab.worker.ordering import require_order
 from gpulab.worker.program import Program, bind, compile_plans
-from gpulab.worker.runners import PlanRunner, PythonRunner, Runner, unpickled
+from gpulab.worker.runners import Conv2dRunner, PlanRunner, PythonRunner, Runner, unpickled
 from gpulab.worker.workspace import Workspace
 
 # One run of a solution may take this many seconds, plus its work at these very low rates.
@@ -67,6 +68,8 @@ class Task:
     def bind(self, case: Case) -> None:
         try:
             bind(case.program, self.device, self._request["scratch_budget"])
+            if case.problem.has_ordered_streams:
+                require_order(case.program)
         except SolutionError as error:
             first = error.findings[0]
             message = f"{first.message}\n(For {case.problem.describe()}.)"
@@ -94,10 +97,12 @@ class Task:
             return [ApartRunner(case.problem, case.program, cells, mirror)]
         if "python" in self._request:
             return [PythonRunner(unpickled(self._request["python"]), case.problem, workspace)]
+        if "conv2d" in self._request:
+            return [Conv2dRunner(self._request["conv2d"], workspace)]
         if self._request.get("peer") in LAB_PEERS:
             peer, _ = LAB_PEERS[self._request["peer"]]
             module = importlib.import_module(f"gpulab.worker.{peer.module}")
-            return list(module.runners(case.problem, workspace))
+            return list(getattr(module, peer.function)(case.problem, workspace))
         if self._request.get("peer") == "torch-conv":
             from gpulab.worker.cpu_peer import torch_runners
 

@@ -108,7 +108,7 @@ def test_a_compiler_that_breaks_midway_is_not_the_team_s_fault(verdict_of, monke
 def test_a_hidden_shape_that_the_reference_fails_costs_nothing(job_of):
     narrow = (PYTHON, f"{PYTHON}    assert W != 37\n")
     job = job_of("cpu", narrow, hidden=(Convolution(1, 1, 1, 8, 37, 3),))
-    verdict = judging.judge(replace(job, reference=job.cells))
+    verdict = judging.judge(replace(job, reference=(job.cells,)))
     assert verdict.status == "ungraded" and "a hidden shape of course.toml" in verdict.detail
 
 

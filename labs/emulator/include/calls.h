@@ -16,6 +16,13 @@ enum gpulab_warp_operation {
   gpulab_reduce_and,
   gpulab_reduce_or,
   gpulab_reduce_xor,
+  gpulab_mma,  // value: the address of this lane's gpulab_fragments
+};
+
+// A lane's share of a tensor core's product. Each word of a and b is two halves.
+struct gpulab_fragments {
+  float d[4];
+  unsigned a[4], b[2];
 };
 
 enum gpulab_space { gpulab_global, gpulab_shared, gpulab_dynamic, gpulab_constant, gpulab_local };

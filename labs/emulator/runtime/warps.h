@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fibers.h"
+#include "tensor_core.h"
 
 constexpr uint64_t UNDEFINED = 0x7FF17E007FA07E00;  // NaN as a double, a float and a half
 
@@ -109,12 +110,27 @@ unsigned absent(Warp warp, const Thread& t) {
          ~with_same_call(warp, t);
 }
 
+// A tensor core takes all 32 lanes, and takes them at one instruction.
+void multiply(Warp warp, Thread& t) {
+  const unsigned together = warp.where(
+      [&](const Thread& other) { return other.state == in_warp_call && other.site == t.site; });
+  if (~together) {
+    thread = &t;
+    Entry("partial-mma").here(t.site).number("lanes", __builtin_popcount(together));
+    finish();
+  }
+  gpulab_fragments* lanes[WARP];
+  for (int lane = 0; lane < WARP; lane++) lanes[lane] = (gpulab_fragments*)warp.lanes[lane].value;
+  multiply_fragments(lanes);
+}
+
 // Completes the calls that every lane has reached. Returns whether there were any.
 bool complete_calls(Warp warp) {
   bool any = false;
   for (Thread* t = warp.lanes; t < warp.lanes + warp.size; t++) {
     if (t->state != in_warp_call || absent(warp, *t)) continue;
     const unsigned group = with_same_call(warp, *t);
+    if (t->operation == gpulab_mma) multiply(warp, *t);
     warp.each(group, [&](Thread& lane) { lane.result = result_for(lane, warp, group); });
     warp.each(group, [](Thread& lane) { lane.state = ready; });
     if (t->operation == gpulab_syncwarp && mode != plain) join(warp, group);

@@ -1,26 +1,24 @@
 """Running plans on the GPU."""
 
-import struct
 import time
 from collections import defaultdict
 from functools import cached_property, partial
 
 import cupy
 
-from gpulab.machine.gpu import DEFAULT_SHARED, Device
+from gpulab.machine.gpu import Device
 from gpulab.plan.model import Call, Copy, Launch, Memory, Record, SetConstant, Source, Step, Zero
 from gpulab.toolchain.compiled import Compiled
 from gpulab.worker.arguments import Bound
 from gpulab.worker.backend import Action, Backend, CpuBackend, c_call
 from gpulab.worker.gpu import harness
-from gpulab.worker.gpu.modules import Launches, LoadedModule
-from gpulab.worker.gpu.runtime import ERRORS, driver, explain, runtime
+from gpulab.worker.gpu.modules import ADDRESS, Launches, LoadedModule
+from gpulab.worker.gpu.runtime import ERRORS, explain, runtime
 from gpulab.worker.program import Program
 from gpulab.worker.regions import Region
 from gpulab.worker.workspace import Allocation, Workspace
 
 CONTROL_STEPS, CONTROL_REPEATS = 2**17, 5
-ADDRESS = struct.Struct("Q")
 
 
 class GpuBackend(Backend):
@@ -51,7 +49,7 @@ class GpuBackend(Backend):
         launches = [step for step in program.plan.steps if isinstance(step, Launch)]
         distinct = {(s.source, s.name, s.shared_mem): s for s in launches}
         for launch in sorted(distinct.values(), key=lambda s: s.shared_mem):
-            _allow_shared_memory(launch, modules[launch.source])
+            modules[launch.source].allow_shared_memory(launch)
         return [
             self._action(step, program.arguments.get(index, []), program, modules, workspace)
             for index, step in enumerate(program.plan.steps)
@@ -128,9 +126,3 @@ class GpuBackend(Backend):
             runtime.deviceSynchronize()
             times.append(time.perf_counter() - start)
         return times[1:]  # the first wakes an idle GPU
-
-
-def _allow_shared_memory(launch: Launch, module: LoadedModule) -> None:
-    if launch.shared_mem + module.compiled.functions[launch.name].shared > DEFAULT_SHARED:
-        attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        driver.funcSetAttribute(module.kernels[launch.name], attribute, launch.shared_mem)

@@ -16,7 +16,7 @@ from gpulab.plan.model import Source
 from gpulab.toolchain import nvrtc
 from gpulab.worker.gpu.modules import Launches, LoadedModule
 from gpulab.worker.gpu.runtime import ERRORS, OUT_OF_MEMORY, runtime
-from gpulab.worker.regions import HostRegion, Matches, Region
+from gpulab.worker.regions import HostRegion, Matches, Region, random_bytes
 
 KERNELS = ("fill", "randomise", "find", "checksum", "control")
 THREADS, MAX_BLOCKS = 256, 8192
@@ -56,7 +56,11 @@ class DeviceRegion(Region):
         self._launch("fill", word)
 
     def randomise(self, dtype: str, seed: int) -> None:
-        assert dtype == "float32", "the GPU labs' inputs are all float32"
+        if dtype == "uint8":
+            drawn, kind = random_bytes(self.nbytes, seed), runtime.memcpyHostToDevice
+            runtime.memcpy(self.address, drawn.ctypes.data, self.nbytes, kind)
+            return
+        assert dtype == "float32", "the GPU labs' other inputs are all float32"
         self._launch("randomise", seed)
 
     def find(self, mask: int, value: int, equal: bool) -> Matches:

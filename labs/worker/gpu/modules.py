@@ -1,14 +1,18 @@
 """Loading cubins and preparing launches, so that a launch costs one call into the driver."""
 
+import struct
 from array import array
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
 
-from gpulab.plan.model import Size
+from gpulab.machine.gpu import DEFAULT_SHARED
+from gpulab.plan.model import Launch, Size
 from gpulab.toolchain.compiled import Compiled
 from gpulab.worker.backend import Action
 from gpulab.worker.gpu.runtime import driver, runtime
+
+ADDRESS = struct.Struct("Q")
 
 
 class LoadedModule:
@@ -23,6 +27,11 @@ class LoadedModule:
 
     def constant(self, name: str) -> int:
         return int(driver.moduleGetGlobal(self._handle, self.compiled.constants[name].symbol))
+
+    def allow_shared_memory(self, launch: Launch) -> None:
+        if launch.shared_mem + self.compiled.functions[launch.name].shared > DEFAULT_SHARED:
+            attribute = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            driver.funcSetAttribute(self.kernels[launch.name], attribute, launch.shared_mem)
 
 
 class Launches:

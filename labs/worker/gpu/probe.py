@@ -11,7 +11,7 @@ from gpulab.machine.gpu import Device
 LANE_BANDWIDTH = {1: 0.25e9, 2: 0.5e9, 3: 0.985e9, 4: 1.969e9, 5: 3.938e9, 6: 7.563e9}
 
 
-def find_device() -> Device:
+def find_device(index: int = 0) -> Device:
     """Raises UnavailableError with the cause and the fix."""
     try:
         ctypes.CDLL("libcuda.so.1")
@@ -25,12 +25,12 @@ def find_device() -> Device:
             "There is an NVIDIA driver, but no CuPy that loads. Run `make install`."
         ) from None
     try:
-        properties = runtime.getDeviceProperties(0)
+        properties = runtime.getDeviceProperties(index)
     except ERRORS as error:
         old = "InsufficientDriver" in str(error)
         fix = "Run `make install CUDA=12`." if old else "On a cluster, ask for a node that has one."
         raise UnavailableError(f"No GPU can be used ({error}). {fix}") from None
-    memory_clock = runtime.deviceGetAttribute(runtime.cudaDevAttrMemoryClockRate, 0) * 1e3
+    memory_clock = runtime.deviceGetAttribute(runtime.cudaDevAttrMemoryClockRate, index) * 1e3
     return Device(
         name=properties["name"].decode(),
         arch=10 * properties["major"] + properties["minor"],
@@ -45,7 +45,7 @@ def find_device() -> Device:
         registers_per_multiprocessor=properties["regsPerMultiprocessor"],
         # Memory transfers on both edges of its clock.
         peak_bandwidth=2 * memory_clock * properties["memoryBusWidth"] / 8 or None,
-        link_bandwidth=_link_bandwidth(runtime.deviceGetPCIBusId(0)),
+        link_bandwidth=_link_bandwidth(runtime.deviceGetPCIBusId(index)),
     )
 
 

@@ -59,7 +59,8 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
 
 
 def _has_streams(case: Case) -> bool:
-    return len({getattr(step, "stream", 0) for step in case.program.plan.steps} - {0}) > 1
+    streams = {getattr(step, "stream", 0) for step in case.program.plan.steps} - {0}
+    return len(streams) > 1 and not case.problem.has_ordered_streams
 
 
 def _verdicts(task: EmulatedTask, pool: ThreadPoolExecutor) -> Iterator[Verdict]:
