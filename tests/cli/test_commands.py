@@ -85,7 +85,7 @@ def test_a_bad_solution_file_is_misuse(gpulab_command, tmp_path, content, words)
 @pytest.mark.parametrize(("images", "published"), [(100, 0.84), (1_000, 0.852), (10_000, 0.8397)])
 def test_run_gives_the_published_accuracy(gpulab_command, shared, images, published):
     weights = shared / "data" / "ece408-spring2019.npz"
-    status, out, _ = gpulab_command("run", "numpy", "--images", images, "--weights", weights)
+    status, out, _ = gpulab_command("run", "simd", "--images", images, "--weights", weights)
     names, values = zip(*(line.split(": ") for line in out.splitlines()), strict=True)
     assert status == 0 and names == ("Op Time", "Op Time", "Correctness")
     assert float(values[2]) == pytest.approx(published, abs=2e-4)

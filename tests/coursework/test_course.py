@@ -73,7 +73,7 @@ def test_due_dates(read, written, meant):
 
 def test_milestones_are_cumulative(read):
     assert read().through("2").labs == ["cpu", "numpy", "simd", "naive"]
-    assert read().through("8") == read().through("Final") == read()
+    assert read().through("10") == read().through("Final") == read()
     with pytest.raises(UsageError, match="has 1, 2, 3, 4, 5, 6, 7, 8, 9 and final"):
         read().through("9")
 

@@ -104,7 +104,7 @@ def mock_judge(monkeypatch):
 def job_of():
     def make(lab, *edits, hidden=(), private=(), baseline=None, control=False):
         cells = LabCells(lab, "chapter.ipynb", tuple(cells_of(lab, *edits)))
-        reference = LabCells(lab, "reference", tuple(cells_of(lab))) if control else None
+        reference = (LabCells(lab, "reference", tuple(cells_of(lab))),) if control else ()
         return Job(cells, (), "fall2019", hidden, baseline, "seed", reference, GENERIC, private)
 
     return make
