@@ -12,7 +12,7 @@
 // The source's macros apply here too, so the names are long.
 __device__ __forceinline__ void mma(float (&mma_d)[4], const half2 (&mma_a)[4],
                                     const half2 (&mma_b)[2]) {
-  const unsigned *mma_left = (const unsigned *)mma_a, *mma_right = (const unsigned *)mma_b;
+  [[maybe_unused]] const auto mma_left = (const unsigned*)mma_a, mma_right = (const unsigned*)mma_b;
 #if __CUDA_ARCH__ >= 800
   asm volatile(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
