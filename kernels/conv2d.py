@@ -33,7 +33,7 @@ def suits_tensor_cores(C: int, M: int, H: int, W: int, K: int, pieces: int) -> b
         and H <= 48  # every row is unrolled
         and warps <= 8
         and C * math.ceil((H * W + 24) / (32 * warps)) <= 128  # so does the image, on its way in
-        and pieces * (H * W + 24) * C * 2 + M * W * 4 + 48 <= gpu.shared_per_block
+        and pieces * (H * W + 24) * C * 2 + 8_192 <= gpu.shared_per_block  # with a row of y
     )
 
 

@@ -25,7 +25,8 @@
 
 constexpr int H_out = H - K + 1, W_out = W - K + 1;
 constexpr int PAIRS = C / 2, STEPS = (K * C + 15) / 16;
-constexpr int GROUPS = M / 8, WARPS = GROUPS * ((W_out + 15) / 16), THREADS = 32 * WARPS;
+constexpr int STRIPS = (W_out + 15) / 16, COLUMNS = 16 * STRIPS;
+constexpr int GROUPS = M / 8, WARPS = GROUPS * STRIPS, THREADS = 32 * WARPS;
 constexpr int PIXELS = H * W + 24;  // the last strip and the last step hang over, into zeros
 constexpr int TURNS = (PIXELS + THREADS - 1) / THREADS;
 constexpr float LOW_SCALE = 2048.0f;  // a low piece is kept this much too large
@@ -41,7 +42,7 @@ struct alignas(8 * PIECES) Weights {
 
 struct Shared {
   alignas(16) half2 image[PIECES][PIXELS * PAIRS];
-  float band[M][BAND * W_out];
+  alignas(8) float band[M][BAND * COLUMNS + 4];  // 4 more put a warp's maps in different banks
   unsigned sizes[WARPS];
 };
 
@@ -149,33 +150,52 @@ __device__ void accumulate(float (&sums)[H_out][PIECES][4], const Shared& shared
                            const Weights (&weights)[K][STEPS], int r, int w, int t) {
   // BEGIN SOLUTION
 #pragma unroll
-  for (int step = 0; step < STEPS; step++)
+  for (int i = PIECES - 1; i >= 0; i--) {
+    half2 inputs[STEPS][4];
 #pragma unroll
-    for (int i = 0; i < PIECES; i++) {
-      const half2* at = &shared.image[i][(r * W + w) * PAIRS + 8 * step + t];
-      const half2 inputs[4] = {at[0], at[PAIRS], at[4], at[PAIRS + 4]};
+    for (int step = 0; step < STEPS; step++)
 #pragma unroll
-      for (int j = PIECES - 1 - i; j >= 0; j--)  // low times low is too small to matter
+      for (int n = 0; n < 4; n++)
+        inputs[step][n] = shared.image[i][(r * W + w + n % 2) * PAIRS + 8 * step + n / 2 * 4 + t];
+
 #pragma unroll
-        for (int p = 0; p < K; p++)
-          if (r - p >= 0 && r - p < H_out) mma(sums[r - p][i + j], inputs, weights[p][step].at[j]);
+    for (int p = 0; p < K; p++) {
+      if (r - p < 0 || r - p >= H_out) continue;
+      // A tensor core cuts its sums off. With one piece that is nothing beside the rounding, but
+      // with two, the large products start afresh for each filter row and are added up outside it.
+      const bool is_apart = PIECES > 1 && i == 0;
+      float fresh[4] = {};
+#pragma unroll
+      for (int step = 0; step < STEPS; step++)
+#pragma unroll
+        for (int j = 0; i + j < PIECES; j++)  // low times low is too small to matter
+          mma(is_apart && j == 0 ? fresh : sums[r - p][i + j], inputs[step],
+              weights[p][step].at[j]);
+#pragma unroll
+      for (int n = 0; n < 4 && is_apart; n++) sums[r - p][0][n] += fresh[n];
     }
+  }
   // END SOLUTION
 }
 
-// Stores `count` values of every map, with neighbours writing neighbours.
+__device__ float joined(const float (&sums)[PIECES][4], int i) {
+  return PIECES == 1 ? sums[0][i] : sums[0][i] + sums[PIECES - 1][i] / LOW_SCALE;
+}
+
+// Stores `count` values of every map, with neighbours writing neighbours. The band's columns past
+// W_out are left behind.
 __device__ void flush(float* first_row, const Shared& shared, int count) {
   __syncthreads();  // the band is complete
 #pragma unroll 1
   for (int m = threadIdx.x / 32; m < M; m += WARPS) {
     float* map = first_row + m * H_out * W_out;
     const int place = threadIdx.x % 32 - (size_t)map / 4 % 8;  // so that lane 0 begins a sector
-    float* to = map + place;
-    const float* from = shared.band[m] + place;
 #pragma unroll
     for (int i = 0; i < count + 7; i += 32) {
       const bool is_inner = i > 0 && i + 32 <= count;  // decided when compiling
-      if (is_inner || (i + place >= 0 && i + place < count)) to[i] = from[i];
+      const unsigned n = i + place;
+      if (is_inner || n < count)
+        (map + place)[i] = shared.band[m][n + n / W_out * (COLUMNS - W_out)];
     }
   }
   __syncthreads();  // everyone has finished reading it
@@ -218,7 +238,6 @@ __global__ void __launch_bounds__(THREADS, BLOCKS)
                             two_to_the(-shift_for(size) - shift_for(filter_sizes[m + 1]))};
   __syncthreads();  // the image is complete
 
-  float* const band[2] = {shared.band[m] + w, shared.band[m + 1] + w};
   float sums[H_out][PIECES][4] = {};  // unrolled, so only the K rows under way take registers
 #pragma unroll
   for (int r = 0; r < H; r++) {
@@ -226,10 +245,9 @@ __global__ void __launch_bounds__(THREADS, BLOCKS)
     const int h = r - K + 1;
     if (h < 0) continue;
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const float sum = sums[h][0][i] + (PIECES > 1 ? sums[h][PIECES - 1][i] / LOW_SCALE : -0.0f);
-      if (w + i / 2 < W_out) band[i % 2][h % BAND * W_out + i / 2] = sum * unscale[i % 2];
-    }
+    for (int i = 0; i < 2; i++)
+      *(float2*)&shared.band[m + i][h % BAND * COLUMNS + w] =
+          make_float2(joined(sums[h], i) * unscale[i], joined(sums[h], i + 2) * unscale[i]);
     if (h % BAND == BAND - 1 || h == H_out - 1)
       flush(maps + h / BAND * BAND * W_out, shared, (h % BAND + 1) * W_out);
   }

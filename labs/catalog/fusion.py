@@ -192,6 +192,7 @@ LABS = (
         "gpu",
         tuple(Inference(B, side=10, K=3, M1=2, M2=8, units=20) for B in (1, 7, 101)),
         of_network=_whole,
+        must_overlap=True,
         scratch_budget=256 * 2**20,
         peers=(Peer("torch-network", "PyTorch's network", "network_peer"),),
     ),

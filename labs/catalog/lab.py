@@ -10,8 +10,10 @@ from gpulab.errors import fault
 from gpulab.network.architecture import FALL_2019, Network
 from gpulab.plan.libraries import Library
 from gpulab.plan.model import Copy, Plan
+from gpulab.plan.ordering import can_overlap
 
 Cases = dict[str, Problem]  # by label
+LARGE_BATCH = 2_000  # the least that stands for a full one
 ONCE = (0, 1)  # as repeats: one run with no warm-up, for work so long that it needs none
 
 
@@ -45,6 +47,7 @@ class Lab:
     # of_network(network, images): what a benchmark runs, where that is another part of the network.
     of_network: Callable[[Network, int], Cases] | None = None
     may_round: bool = False  # whether a convolution's operands may be halves
+    must_overlap: bool = False  # whether a large batch's copies must be free to run under kernels
 
     @property
     def checks(self) -> tuple[Problem, ...]:
@@ -71,11 +74,21 @@ class Lab:
     def _layer_checks(self, most: int) -> tuple[Problem, ...]:
         first, second = self.network.layers
         batches = ((first, 1), (second, 1), (first, 7), (second, most))
-        return tuple(Convolution.of(layer, images) for layer, images in batches)
+        return self.as_asked(*(Convolution.of(layer, images) for layer, images in batches))
 
     def require_own_work(self, plan: Plan) -> None:
         if not self.may_copy and any(isinstance(step, Copy) for step in plan.steps):
             raise fault("launch", f"Lab {self.name} must move the data with a kernel, not a copy.")
+
+    def require_overlap(self, plan: Plan) -> None:
+        images = plan.buffers[0].shape[0]
+        if self.must_overlap and images >= LARGE_BATCH and not can_overlap(plan):
+            raise fault(
+                "launch",
+                f"For {images:,} images, every copy of images waits for the kernels before it, or "
+                "they for it, so nothing can overlap. Give the copies and the kernels a stream "
+                "each, leave the default stream out, and let a copy wait only for its own buffer.",
+            )
 
     def timed(self, images: int, memory: int) -> Cases:
         if self.sizes:

@@ -93,6 +93,8 @@ CONVOLUTIONS = (
     _convolution("tree", "Channels by tree"),
     _convolution("atomic", "Channels by atomics"),
 )
+# No exercise, only rules: for a kernel that specialises and rounds.
+ROUNDED = _convolution("rounded", "Rounded operands", shapes="layers", may_round=True)
 REPAIRS = (  # exercises in debugging, not versions to compare
     _convolution("repair-rows", "Four rows a thread", shapes=REPAIR_CHECKS),
     _convolution("repair-threads", "Eight threads an output", shapes=REPAIR_CHECKS),
@@ -115,7 +117,7 @@ BANDWIDTHS = (
 
 def _all_labs() -> dict[str, Lab]:
     """Those above, then the LABS of every other module of the catalog."""
-    labs = [ANY_CONVOLUTION, *CONVOLUTIONS, *REPAIRS, *BANDWIDTHS]
+    labs = [ANY_CONVOLUTION, ROUNDED, *CONVOLUTIONS, *REPAIRS, *BANDWIDTHS]
     for module in pkgutil.iter_modules(catalog.__path__, f"{catalog.__name__}."):
         if module.name != __name__:
             labs += getattr(importlib.import_module(module.name), "LABS", ())

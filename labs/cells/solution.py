@@ -15,7 +15,7 @@ from typing import Any
 from gpulab import project
 from gpulab.catalog.labs import LAB_PEERS
 from gpulab.cells.syntax import lab_of
-from gpulab.errors import BadFileError, GpulabError, UsageError
+from gpulab.errors import BadFileError, GpulabError, UsageError, fault
 from gpulab.files import read_text
 from gpulab.plan.tracing import python_line
 
@@ -45,7 +45,14 @@ class Solution:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if self.forward is None and self.missing:
-            raise UsageError(f"a call of your solution to lab {self.lab}. {self.missing}")
+            why = (
+                "is not done yet. Finish it, and save its chapter."
+                if self.not_done
+                else (f"cannot be used. {self.missing}")
+            )
+            raise fault(
+                "launch", f"This calls your solution to another lab, {self.lab}, which {why}"
+            )
         if self.forward is None:
             raise UsageError(f"{self.name} is a library, not a launcher.")
         return self.forward(*args, **options)

@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import json
+from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import gpulab
@@ -12,8 +14,8 @@ from gpulab.cli.measuring import SOLUTION, quiet, status
 from gpulab.network import choice
 from gpulab.network.architecture import NETWORKS
 
-EVERYTHING = [*(lab.name for lab in CONVOLUTIONS if lab.runs_on == "gpu"), *CONV2D, "simd"]
-WHOLE_NETWORK = ["torch-network", "streamed"]
+ON_GPU = [lab.name for lab in CONVOLUTIONS if lab.runs_on == "gpu"]
+EVERYTHING = [*ON_GPU, *CONV2D, "simd", "streamed"]
 CPU_IMAGES = 1_000
 Table = dict[str, Any]  # benchmarks by name
 
@@ -31,54 +33,56 @@ def register(commands: Any) -> None:
 
 
 def _bench(options: argparse.Namespace) -> int:
+    from gpulab import lesson
+
+    network = choice.instead(options.network) if options.network else contextlib.nullcontext()
+    with network, quiet(options.json):
+        tables, probes = _measured(options.solutions or EVERYTHING, options.images)
+        share = _copy_share(*list(probes.values())[:2]) if probes else None
+        report = _as_json(tables) | {name: b._json() for name, b in probes.items()}
+        shown: list[Any] = [gpulab.compare(*table.values()) for table in tables]
+        timed = [b for b in tables[0].values() if b.passed and b._version != "floor"]
+        if probes and timed:
+            shown.insert(1, lesson.error_against_time(*timed))
+        shown += [lesson.bandwidth(*list(probes.values())[:2])] if probes else []
+        shown += [f"The copy kernel reaches {share:.1%} of CUDA's copy."] if share else []
+        text = "\n\n".join(map(str, shown))  # here, since a floor is of the chosen network
+    as_json = {"benchmarks": report, "copy_share": share}
+    print(json.dumps(as_json, indent=1) if options.json else text)
+    return status(*(b for table in (*tables, probes) for b in table.values()))
+
+
+def _measured(names: list[str], images: int | None) -> tuple[list[Table], Table]:
+    """A table for each problem, with its peers. Convolutions come first, and bring the probes."""
+    from gpulab.display.floor import Floor
     from gpulab.measure.subject import Subject
 
-    with choice.instead(options.network) if options.network else contextlib.nullcontext():
-        with quiet(options.json):
-            subjects = {
-                name: Subject.of(name, None, {}) for name in options.solutions or EVERYTHING
-            }
-        if any(subject.lab.is_convolution for subject in subjects.values()):
-            return _convolutions(subjects, options)
-        peers = [peer.name for subject in subjects.values() for peer in subject.lab.peers]
-        with quiet(options.json):
-            versions = _benchmarks([*subjects, *peers], options.images)
-        report = {"benchmarks": _as_json([versions])}
-        print(json.dumps(report, indent=1) if options.json else gpulab.compare(*versions.values()))
-        return status(*versions.values())
-
-
-def _convolutions(subjects: dict[str, Any], options: argparse.Namespace) -> int:
-    from gpulab import lesson
-    from gpulab.display.floor import Floor
-
-    with quiet(options.json):
-        on_cpu = [name for name, subject in subjects.items() if not subject.on_gpu]
-        on_gpu = _benchmarks([*(n for n in subjects if n not in on_cpu), "cudnn"], options.images)
-        whole = _benchmarks([] if options.solutions else WHOLE_NETWORK, options.images)
-        cpu_images = CPU_IMAGES if options.images is None else options.images
-        cpu_versions = _benchmarks(["torch-conv", *on_cpu] if on_cpu else [], cpu_images)
+    groups: dict[object, list[str]] = defaultdict(list)
+    peers: dict[object, list[str]] = defaultdict(list, {"gpu": ["cudnn"]})
+    for name in names:
+        subject = Subject.of(name, None, {})
+        processor = "gpu" if subject.on_gpu else "cpu"
+        key = processor if subject.lab.is_convolution else type(subject.lab.checks[0])
+        groups[key].append(name)
+        peers[key] += [peer.name for peer in subject.lab.peers]
+    tables, probes = [], {}
+    if groups.keys() & {"gpu", "cpu"}:
+        on_gpu = _benchmarks(groups.pop("gpu", []) + peers["gpu"], images)
         probes = _benchmarks(["gpu-copy", "library-copy", "fma-peak"], None)
-    ours, library, arithmetic = probes.values()
-    images = on_gpu["cudnn"]._images or FULL_BATCH
-    floors = {
-        "floor": Floor(library, arithmetic, images),
-        "memory-floor": Floor(library, arithmetic, images, memory_only=True),
-    }
-    tables = [table for table in (on_gpu | floors, whole, cpu_versions) if table]
+        _, copy, arithmetic = probes.values()
+        floor = partial(Floor, copy, arithmetic, on_gpu["cudnn"]._images or FULL_BATCH)
+        tables.append(on_gpu | {"floor": floor(), "memory-floor": floor(memory_only=True)})
+    if on_cpu := groups.pop("cpu", None):
+        tables.append(
+            _benchmarks(["torch-conv", *on_cpu], CPU_IMAGES if images is None else images)
+        )
+    # The first of a table is what the others' speeds are against.
+    return tables + [_benchmarks(peers[key] + own, images) for key, own in groups.items()], probes
+
+
+def _copy_share(ours: Any, library: Any) -> float | None:
     comparable = ours.seconds and library.seconds and ours._machine == library._machine
-    share = (library.seconds or 0) / (ours.seconds or 1) if comparable else None
-    if options.json:
-        report = _as_json(tables) | {name: b._json() for name, b in probes.items()}
-        print(json.dumps({"benchmarks": report, "copy_share": share}, indent=1))
-    else:
-        first, *others = (gpulab.compare(*table.values()) for table in tables)
-        timed = [b for b in on_gpu.values() if b.passed]
-        errors = [lesson.error_against_time(*timed)] if timed else []
-        print(first, *errors, *others, lesson.bandwidth(ours, library), sep="\n\n")
-        if share:
-            print(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
-    return status(*(on_gpu | whole | cpu_versions | probes).values())
+    return library.seconds / ours.seconds if comparable else None
 
 
 def _as_json(tables: list[Table]) -> dict[str, Any]:

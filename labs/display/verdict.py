@@ -48,6 +48,7 @@ PIPE_ADVICE = {
     "double": "Look for a double where a float was meant: 0.5 for 0.5f, or sqrt for sqrtf.",
     "special": "Move divisions and remainders out of the loops, or make the divisors constants.",
     "address": "Unroll the loops that index constant memory, by making their bounds constants.",
+    "tensor": "Little is left but to multiply less: fill the tiles, or make fewer products.",
 }
 
 Kernel = dict[str, Any]  # a row of a counters measurement

@@ -1,5 +1,6 @@
 """Lines to look at when an output is wrong although no access was at fault."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,22 +9,26 @@ from gpulab.emulator.legend import Legend
 from gpulab.emulator.script import Entry
 from gpulab.emulator.wording import line_name, listing
 from gpulab.errors import Finding
+from gpulab.toolchain.nvrtc import MMA_CALL
 
 
 def with_lines(finding: Finding, entries: Sequence[Entry], legend: Legend) -> Finding:
     if finding.lines or finding.kind not in ("wrong-output", "unwritten"):
         return finding
+    is_wrong = finding.kind == "wrong-output"
     suspects = {
         legend.line(entry): _suspicion(entry, legend)
         for entry in entries
-        if entry["kind"] in ("absent-lane", "unset-constant") and finding.kind == "wrong-output"
+        if entry["kind"] in ("absent-lane", "unset-constant") and is_wrong
     }
     words, lines = [finding.message, *suspects.values()], set(suspects)
     stores = legend.stores_of_output(entries)
     for build in {id(build): build for build, _ in stores}.values():
         own = sorted(line for owner, line in stores if owner is build)
+        calls = sorted(line for line, code in build.code.items() if re.search(MMA_CALL, code))
+        what, own = ("call of mma", calls) if calls and is_wrong else ("store", own)
         names = units.listing([line_name(build.source, line) for line in own])
-        words += [f"Work back from the store at {names}:", *listing(build.source, own)]
+        words += [f"Work back from the {what} at {names}:", *listing(build.source, own)]
         lines.update(own)
     return replace(finding, message="\n".join(words), lines=tuple(sorted(lines)))
 

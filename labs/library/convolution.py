@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from gpulab.cells.own_work import NO_CONV2D
+from gpulab.cells.starters import in_handout
+from gpulab.errors import UnavailableError
 from gpulab.library.arguments import examined
 
 
@@ -11,6 +14,8 @@ def conv2d(x: Any, k: Any, precision: str = "fp32") -> Any:
     Both are float32, and CuPy arrays or PyTorch tensors on a GPU; the result is of the same kind.
     The work goes on the current stream. "fp16" allows the operands to be rounded to half precision.
     """
+    if in_handout():
+        raise UnavailableError(NO_CONV2D)
     if getattr(x, "requires_grad", False) or getattr(k, "requires_grad", False):
         from gpulab.library.gradient import Differentiable
 

@@ -4,7 +4,7 @@ import threading
 from functools import cache, lru_cache
 
 from gpulab.catalog.convolution import Convolution
-from gpulab.cells.own_work import as_it_stands
+from gpulab.cells.solution import resolve
 from gpulab.errors import UnavailableError
 from gpulab.machine.gpu import Device
 from gpulab.plan.model import Launch, SetConstant, Source, View
@@ -62,11 +62,9 @@ def _device(gpu: int) -> Device:
 
 @lru_cache(maxsize=256)
 def _program(problem: Convolution, precision: str, device: Device) -> Program:
-    solution = as_it_stands("conv2d" if precision == "fp32" else "conv2d-fp16")
-    if solution.forward is None:
-        raise UnavailableError(solution.missing)
+    solution = resolve("conv2d" if precision == "fp32" else "conv2d-fp16")
     with solution.in_use():
-        plan = trace(solution.forward, problem.buffers(), device)
+        plan = trace(solution, problem.buffers(), device)
     program = Program(plan, [compile_unit(unit, device) for unit in units_of(plan)])
     bind(program, device, budget=0)
     return program

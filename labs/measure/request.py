@@ -96,7 +96,8 @@ class Traced:
         if subject.solution.conv2d:
             identity["conv2d"] = subject.solution.conv2d
         if subject.solution.peer:
-            files = [f"worker/{subject.lab_peer.module}.py"] if subject.lab_peer else PEER_SOURCES
+            own = [f"worker/{subject.lab_peer.module}.py"] if subject.lab_peer else []
+            files = [*PEER_SOURCES, *own]
             texts = [read_text(Path(__file__).parents[1] / name) for name in files]
             identity["peer"] = [subject.solution.peer, digest(texts)]
         return identity

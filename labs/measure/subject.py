@@ -38,6 +38,8 @@ class Subject:
                 raise UsageError(f"{solution.name} does not solve lab {lab}. Leave `lab` out.")
             if options:
                 raise UsageError(f"{solution.name} is a library, and takes no launcher keywords.")
+        elif solution.conv2d and options:
+            raise UsageError('conv2d takes no launcher keywords. For fp16, name "conv2d-fp16".')
         elif solution.peer and (options or not chosen.is_convolution):
             raise UsageError(f"{solution.name} is a convolution, and takes no launcher keywords.")
         if own_work.calls_a_starter(solution) and subject._launches_nothing():
@@ -108,4 +110,6 @@ class Subject:
                 f"{buffers[0].name} is never written.",
             )
         self.lab.require_own_work(plan)
+        if not self.options:  # with a keyword, the reader may time it without
+            self.lab.require_overlap(plan)
         return plan

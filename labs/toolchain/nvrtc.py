@@ -14,7 +14,7 @@ from gpulab.toolchain.compiled import Compiled, Function, cached
 
 PROBE = Path(__file__).with_name("probe.cuh").read_text()
 PRELUDE = Path(__file__).with_name("prelude.cuh").read_text()
-MMA_HEADER = "gpulab_mma.h"
+MMA_HEADER, MMA_CALL = "gpulab_mma.h", r"\bmma\s*\("
 MMA = Path(__file__).with_name("mma.cuh").read_text()
 # NVRTC lacks these, and the prelude stands in for them, so including one does nothing.
 C_HEADERS = ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")

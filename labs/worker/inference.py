@@ -111,7 +111,7 @@ class WholeNetwork:
                 workspace.array(index)[...] = backend.xp.asarray(values)
             for _ in range(1 + (case.on_gpu and not self._traced)):
                 seconds = _timed_run(case, workspace, runner, backend, self._traced)
-            if findings := stray_writes(workspace, case):
+            if not self._traced and (findings := stray_writes(workspace, case)):
                 raise SolutionError(*findings)
             if not (self._traced or self.labels):
                 assert isinstance(case.problem, Inference)

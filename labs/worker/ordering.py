@@ -6,10 +6,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gpulab.errors import SolutionError, fault
-from gpulab.plan.model import Call, Copy, Launch, Record, SetConstant, Step, View, Wait, Zero
+from gpulab.plan.model import Call, Copy, Launch, SetConstant, Step, View, Zero
+from gpulab.plan.ordering import Clock, in_order
 from gpulab.worker.program import Program
-
-Clock = dict[int, int]  # for each stream, the last of its steps that is known to have finished
 
 
 class Use(NamedTuple):
@@ -30,19 +29,8 @@ class Use(NamedTuple):
 
 
 def require_order(program: Program) -> None:
-    clocks: dict[int, Clock] = defaultdict(dict)
-    events: dict[int, Clock] = defaultdict(dict)
     history: dict[int, dict[int, list[Use]]] = defaultdict(lambda: defaultdict(list))
-    for index, step in enumerate(program.plan.steps):
-        stream = getattr(step, "stream", 0)
-        clock = clocks[stream]
-        # The default stream waits for every other, and they for it.
-        awaited = [clocks[0]] if stream else list(clocks.values())
-        for other in [*awaited, events[step.event] if isinstance(step, Wait) else {}]:
-            clock.update({s: max(last, clock.get(s, -1)) for s, last in other.items()})
-        clock[stream] = index
-        if isinstance(step, Record):
-            events[step.event] = dict(clock)
+    for index, step, stream, clock in in_order(program.plan):
         for view, writes, by in _uses(step, program):
             if program.plan.buffers[view.buffer].role == "input":
                 continue

@@ -12,9 +12,12 @@ from gpulab.catalog.labs import find_lab
 from gpulab.cells.solution import Solution, resolve
 from gpulab.errors import SolutionError
 from gpulab.machine.gpu import GENERIC
+from gpulab.measure import kinds
+from gpulab.measure.request import Traced
 from gpulab.measure.subject import Subject
 from gpulab.network.architecture import FALL_2019
 from gpulab.worker.backend import CpuBackend
+from gpulab.worker.inference import infer
 from gpulab.worker.network_peer import labels_of
 from gpulab.worker.ordering import require_order
 from gpulab.worker.program import compile_plans
@@ -93,6 +96,22 @@ def test_check_names_the_mistake(streamed, only_finding, monkeypatch, edit, kind
     assert words in only_finding(gpulab.check(streamed(edit)), kind)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("if not overlap:", "if True:"),
+        ("number - 2]", "number - 1]"),
+        (LABEL, LABEL.replace("computing", "None")),
+    ],
+)
+def test_a_launcher_that_overlaps_nothing_is_refused_unless_asked_for(streamed, edit):
+    problem = replace(SMALL, B=10_000)
+    mine = streamed(edit, ("number >= 2", "number >= 2" if "2]" not in edit[0] else "number"))
+    with pytest.raises(SolutionError, match="nothing can overlap"):
+        Subject.of(mine, None, {}).plan(problem, GENERIC)
+    assert Subject.of(mine, None, {"overlap": False}).plan(problem, GENERIC).steps
+
+
 def test_ten_times_the_images_take_no_more_gpu_memory():
     def held(images):
         plan = Subject.of("streamed", None, {}).plan(Inference.of(FALL_2019, images), GENERIC)
@@ -117,12 +136,19 @@ def test_the_judge_agrees_with_pytorch_and_sees_labels_out_of_place(seed, images
 
 
 def test_a_reference_calls_references_and_a_reader_their_own(monkeypatch):
-    absent = Solution(lab="tuned", missing="Not done yet.")
+    absent = Solution(lab="tuned", missing="Not done yet.", not_done=True)
     monkeypatch.setattr("gpulab.cells.notebooks.saved_solution", lambda lab, paths: absent)
     first_layer = find_lab("split").checks[0]
     assert Subject.of("split", None, {}).plan(first_layer, GENERIC).steps
-    with pytest.raises(SolutionError, match="your solution to lab tuned. Not done yet"):
+    with pytest.raises(SolutionError, match="another lab, tuned, which is not done yet"):
         Subject.of(project.kernels_folder() / "split.py", None, {}).plan(first_layer, GENERIC)
+
+
+def test_a_traced_run_looks_for_no_poison():
+    request = kinds.whole_run(Subject.of("streamed", None, {}), 1, None, 9).emulation
+    result = {}
+    infer(Traced(request, GENERIC).message("profile"), result, traced=True)
+    assert result["labels"] == "9"
 
 
 def test_the_real_images_get_the_labels_of_the_plain_network():

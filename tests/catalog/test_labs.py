@@ -30,7 +30,7 @@ def test_the_sum_shrinks_only_when_memory_is_short():
 
 
 def test_every_lab_has_a_reference_and_survives_json():
-    assert set(references()) == set(LABS) - {"convolution"}
+    assert set(references()) == set(LABS) - {"convolution", "rounded"}
     for lab in LABS.values():
         for problem in (*lab.checks, *lab.timed(10, 16 * GIB).values()):
             assert problem_from_json(problem.to_json()) == problem

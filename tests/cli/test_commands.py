@@ -4,6 +4,7 @@ import pytest
 
 from gpulab import project
 from gpulab.cli import main
+from gpulab.worker.client import Reply
 
 LAUNCHER = """import gpulab
 from pathlib import Path
@@ -114,3 +115,13 @@ def test_doctor_names_a_foreign_file_in_the_store(gpulab_command, store_folder):
     status, out, _ = gpulab_command("doctor")
     assert status == 1 and "notes.json is not a gpulab measurement" in out
     assert "yes  C " in out and "yes  Data" in out
+
+
+def test_bench_gives_each_problem_its_table_and_peers(gpulab_command, no_gpu, monkeypatch):
+    monkeypatch.setenv("GPULAB_MEASURE", "none")
+    monkeypatch.setattr("gpulab.worker.client.Worker.ask", lambda *_: Reply())
+    status, out, _ = gpulab_command("bench", "half", "streamed", "--network", "fall2020", "--json")
+    rows = json.loads(out)["benchmarks"]
+    assert status == 2 and {"half", "cudnn", "cudnn-fp16", "torch-network", "streamed"} <= set(rows)
+    for first_layer in rows["memory-floor"]["cases"][:1]:  # none, if the recordings are outdated
+        assert first_layer["bytes"] == 4 * (10_000 * (86**2 + 4 * 80**2) + 4 * 49)

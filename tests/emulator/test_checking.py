@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpulab
+from gpulab import project
 from gpulab.catalog.labs import LABS
 from gpulab.cells.solution import references
 from gpulab.cli import main
@@ -195,3 +196,16 @@ def test_counts_stand_in_for_a_profile(shared, capsys):
     assert status == 0 and report["counts"]["kernels"] and not report["activities"]
     status, report = profile("missing_second_barrier")
     assert status == 1 and report["findings"][0]["kind"] == "race"
+
+
+def test_a_wrong_fragment_is_called_one(only_finding):
+    text = (project.kernels_folder() / "half.cu").read_text()
+    module = gpulab.cuda(text.replace("patches[i] =", "patches[i / 2 + i % 2 * 2] ="))
+
+    def forward(y, x, k):
+        grid = (len(x), -(-y[0, 0].size // 16), -(-len(k) // 8))
+        module.define(K=k.shape[2]).conv_half(grid, 32, (y, x, k, len(k), *x.shape[1:]))
+
+    result = gpulab.check(forward, lab="half")
+    assert "a fragment" in only_finding(result, "wrong-output")
+    assert ["mma(" in text.splitlines()[line - 1] for line in result.findings[0].lines] == [True]

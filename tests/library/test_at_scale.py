@@ -1,15 +1,32 @@
 """What only a GPU can show: huge arrays, streams and threads."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import gpulab
-from gpulab.catalog.convolution import convolve
-from gpulab.measure import session
+from gpulab.api import with_progress
+from gpulab.catalog.convolution import Convolution, RoundedConvolution, convolve
+from gpulab.catalog.fusion import Inference
+from gpulab.measure import hardware, session
+from gpulab.measure.request import Case
+from gpulab.measure.subject import Subject
 
 pytestmark = pytest.mark.gpu
+SMALL = {  # between them, every kernel of chapters 9 to 11 and of conv2d
+    "conv2d": [
+        Convolution(B=1, C=12, M=24, H=33, W=33, K=5),  # conv_split
+        Convolution(B=2, C=1, M=3, H=6, W=8, K=3),  # conv_pixels
+        Convolution(B=2, C=3, M=20, H=5, W=5, K=2),  # conv_rows
+        Convolution(B=2, C=2, M=5, H=12, W=13, K=11),  # conv_general
+    ],
+    "conv2d-fp16": [RoundedConvolution(B=1, C=12, M=24, H=33, W=33, K=5)],
+    "half": [RoundedConvolution(B=2, C=3, M=9, H=7, W=9, K=3)],
+    "streamed": [Inference(B=9, side=10, K=3, M1=2, M2=8)],
+    **dict.fromkeys(("tree", "atomic"), [Convolution(B=2, C=5, M=2, H=9, W=9, K=3)]),
+}
 
 
 def close(y, x, k):
@@ -64,9 +81,17 @@ def test_threads_keep_their_own_filters(draw, C, M, side, own_streams):
 
 
 @pytest.mark.parametrize("name", ["conv2d", "conv2d-fp16", "half", "split", "pooled", "streamed"])
-def test_the_full_batch_and_compute_sanitizer(name):
-    result = gpulab.check(name, sanitize=True)
+def test_the_full_batch(name):
+    result = gpulab.check(name)
     assert result.passed, result
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_compute_sanitizer_finds_nothing(name):
+    subject = Subject.of(name, None, {})
+    cases = [Case(f"case {n}", problem) for n, problem in enumerate(SMALL[name])]
+    outcome = with_progress(replace(hardware.sanitizer(subject), cases=lambda memory: cases))
+    assert outcome.passed, outcome.findings or outcome.reason
 
 
 @pytest.mark.parametrize("name", ["cudnn-tf32", "cudnn-fp16", "torch-network"])

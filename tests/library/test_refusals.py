@@ -37,3 +37,14 @@ def test_two_gpus_are_refused(monkeypatch):
     monkeypatch.setattr(PyTorch, "gpu_of", lambda self, array: int(array is K))
     with pytest.raises(gpulab.GpulabError, match="x is on GPU 0 and k on GPU 1"):
         gpulab.conv2d(X, K)
+
+
+def test_a_handout_says_at_once_that_it_has_none(monkeypatch):
+    monkeypatch.setattr("gpulab.library.convolution.in_handout", lambda: True)
+    with pytest.raises(gpulab.GpulabError, match="a handout has none"):
+        gpulab.conv2d(X.numpy(), K.numpy())
+
+
+def test_the_solution_s_precision_is_in_its_name():
+    with pytest.raises(gpulab.GpulabError, match="conv2d-fp16"):
+        gpulab.benchmark("conv2d", precision="fp16")

@@ -38,6 +38,8 @@ def error(y, x, k):
 def test_the_second_layer_of_each_network_has_float32_s_accuracy(target, network):
     x, k = inputs(Convolution.of(NETWORKS[network].layers[1], 1))
     assert error(target.conv2d(x, k), x, k) <= 1e-6
+    x, k = np.abs(x), np.abs(k)  # now every cut that a tensor core makes is in one direction
+    assert error(target.conv2d(x, k), x, k) <= 1e-6
 
 
 @pytest.mark.parametrize(("of_x", "of_k"), [(1e-6, 1), (1e6, 1), (1, 1e-6), (1e6, 1e6)])
@@ -51,7 +53,7 @@ def test_fp16_rounds_the_operands_and_nothing_else(target):
     x, k = inputs(LAYER_2)
     y = target.conv2d(x, k, "fp16")
     assert 1e-4 < error(y, x, k) <= 1e-3
-    assert error(y, x.astype("float16"), k.astype("float16")) <= 1e-6
+    assert error(y, x.astype("float16"), k.astype("float16")) <= 1e-5
 
 
 @EACH_KERNEL

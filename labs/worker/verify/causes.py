@@ -1,5 +1,6 @@
 """Why an output is wrong: from its pattern, and from running it again with one thing changed."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +9,8 @@ from gpulab.catalog.convolution import Convolution
 from gpulab.catalog.dense import Dense
 from gpulab.errors import Kind
 from gpulab.plan.model import Plan
+from gpulab.toolchain.nvrtc import MMA_CALL
+from gpulab.toolchain.scanning import code_only
 from gpulab.worker.verify import convolution_causes, dense_causes
 from gpulab.worker.verify.comparison import Comparison
 from gpulab.worker.verify.description import along
@@ -17,6 +20,13 @@ from gpulab.worker.workspace import Workspace
 Again = Callable[[str | None], Comparison]
 
 PRECISION = "precision. The values are close"
+NARROWER = "Is an operand or a sum held in a narrower type?"
+LOW_PIECES = "If operands are split, are both small products there, and is their scale right?"
+FRAGMENTS = (
+    "a fragment. Hold each register of a, b and d against the table of who holds what: the order "
+    "within a is row g, row g + 8, and then the same again 8 terms on. A lane's sums are in other "
+    "columns than its weights."
+)
 RACE_TRIALS = 5
 HUGE = 1e30
 UNSET = "Is a variable or a shared array read before it is written?"
@@ -32,14 +42,17 @@ def likely_cause(
         return _not_a_number(comparison, workspace, plan, again)
     if np.abs(comparison.got).max() > HUGE:
         return "wrong-output", f"a value far too large to come from the inputs. {UNSET}"
+    multiplies = bool(re.search(MMA_CALL, "".join(code_only(s.text) for s in plan.sources)))
     if comparison.roughly_right and comparison.wrong.mean() > 0.1:
         return "wrong-output", (
             f"{PRECISION}, with a relative error of "
             f"{comparison.relative_error:.1e}, but this lab allows "
-            f"{comparison.problem.tolerance[0]:g}. Is an operand or a sum held in a narrower type?"
+            f"{comparison.problem.tolerance[0]:g}. {LOW_PIECES if multiplies else NARROWER}"
         )
     if _varies(comparison, again):
         return _race(plan)
+    if multiplies:
+        return "wrong-output", FRAGMENTS
     if isinstance(comparison.problem, Convolution):
         return "wrong-output", convolution_causes.of_wrong_values(comparison, workspace.read)
     if isinstance(comparison.problem, Dense) and (
