@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Every output carries its style, since notebooks are also opened outside the book.
 STYLE = " ".join(Path(__file__).with_name("style.css").read_text().split())
 NUMBER_AT_END = re.compile(r" (?=\d$)")  # keeps "layer 1" on one line
+SMALL_NUMBER = re.compile(r"\b[\d.]+e-\d+")  # which a browser would break at its hyphen
 LONG_CELL = 32  # characters; a longer table cell may wrap
 
 
@@ -32,6 +33,7 @@ class Text(Block):
 
     def html(self) -> str:
         words = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(self.words))
+        words = SMALL_NUMBER.sub(r'<span style="white-space:nowrap">\g<0></span>', words)
         return f'<p class="{self.style}">{words}</p>'
 
     def text(self) -> str:
