@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gpulab.catalog.lab import Cases, Lab
 from gpulab.catalog.problem import MEAN_SQUARE, Problem, Reader, Values
+from gpulab.errors import fault
 from gpulab.plan.model import Buffer
 
 INPUTS, HIDDEN, OUTPUTS = 50_176, 4_000, 1_000
@@ -68,7 +69,15 @@ class Dense(Problem):
             return super().call(forward, arrays)
         y, x, w1, w2 = arrays
         # Rows are views: as lists of floats, the whole of w1 would take 6.4 GB.
-        forward(memoryview(y), x.tolist(), _row_views(w1), _row_views(w2))
+        outputs = y.tolist()
+        forward(outputs, x.tolist(), _row_views(w1), _row_views(w2))
+        if len(outputs) != len(y):
+            raise fault(
+                "wrong-output",
+                f"y had {len(y):,} elements, and forward left it with {len(outputs):,}. Assign to "
+                "its elements; do not append.",
+            )
+        y[:] = outputs
         return None
 
     def expected(self, read: Reader, rows: range) -> Values:

@@ -126,3 +126,14 @@ def test_with_nothing_measured_the_ranking_says_why(monkeypatch):
     assert ranking.to_frame().empty and "GPULAB_MEASURE leaves out" in ranking._repr_html_()
     with pytest.raises(gpulab.GpulabError, match="for the dense labs"):
         lesson.dense_ranking(sums, one_core=sums, all_cores=sums)
+
+
+@pytest.mark.parametrize(
+    ("statement", "kinds"),
+    [("y[:] = result", []), ("y.extend(result)", ["wrong-output"]), ("y = result", ["unwritten"])],
+)
+def test_pure_python_s_output_is_a_list(tmp_path, statement, kinds):
+    given = (project.kernels_folder() / "dense_python.py").read_text().partition("    for j, value")
+    mine = tmp_path / "mine.py"
+    mine.write_text(f"{given[0]}    result = layer(layer(x, w1), w2)\n    {statement}\n")
+    assert [finding.kind for finding in gpulab.check(mine).findings] == kinds
