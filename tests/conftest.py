@@ -3,6 +3,7 @@ import importlib.util
 import multiprocessing
 import os
 import runpy
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -16,6 +17,11 @@ from gpulab.measure import session
 
 SHARED = Path(__file__).parents[2] / "shared"
 SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START", "EMULATOR")
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and tests that send it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
