@@ -39,9 +39,9 @@ def test_the_documented_example_is_checked_and_timed_beside_its_peer(tmp_path):
         return json.loads(subprocess.check_output(command, cwd=tmp_path, env=environment))
 
     assert gpulab("check", "squares")["passed"]
-    ours, peer = gpulab("bench", "squares")["benchmarks"].values()
+    peer, ours = gpulab("bench", "squares")["benchmarks"].values()
     assert (ours["name"], peer["name"]) == ("Squares in C", "NumPy's square")
-    assert peer["speed_up"] == pytest.approx(ours["seconds"] / peer["seconds"])
+    assert ours["speed_up"] == pytest.approx(peer["seconds"] / ours["seconds"])
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def test_milestones_are_cumulative(read):
     assert read().through("2").labs == ["cpu", "numpy", "simd", "naive"]
     assert read().through("10") == read().through("Final") == read()
     with pytest.raises(UsageError, match="has 1, 2, 3, 4, 5, 6, 7, 8, 9 and final"):
-        read().through("9")
+        read().through("11")
 
 
 def test_a_lab_is_three_fifths_correctness_and_two_fifths_its_chapter_s_questions(read):
