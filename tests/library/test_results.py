@@ -53,7 +53,7 @@ def test_fp16_rounds_the_operands_and_nothing_else(target):
     x, k = inputs(LAYER_2)
     y = target.conv2d(x, k, "fp16")
     assert 1e-4 < error(y, x, k) <= 1e-3
-    assert error(y, x.astype("float16"), k.astype("float16")) <= 1e-5
+    assert error(y, x.astype("float16"), k.astype("float16")) <= 1e-6
 
 
 @EACH_KERNEL
