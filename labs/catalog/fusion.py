@@ -9,7 +9,7 @@ import numpy as np
 from gpulab import units
 from gpulab.catalog.convolution import convolve
 from gpulab.catalog.judged import Judged
-from gpulab.catalog.lab import Cases, Lab, Peer
+from gpulab.catalog.lab import Cases, Lab, Peer, layers_of
 from gpulab.catalog.problem import Problem, Reader, Values
 from gpulab.errors import fault
 from gpulab.network.architecture import Network
@@ -125,8 +125,8 @@ class Inference(Judged):
 
     @property
     def flops(self) -> int:
-        layers = (s.M * s.H_out * s.W_out * s.C * s.K**2 for s in self._network.layers)
-        return 2 * self.B * (sum(layers) + self.units * (self._features + LABELS))
+        convolutions = sum(layer.flops for layer in layers_of(self._network, self.B).values())
+        return convolutions + 2 * self.B * self.units * (self._features + LABELS)
 
     def scores(self, read: Reader, images: Values) -> Values:
         k1, k2, w1, b1, w2, b2 = (read(b.name, range(b.shape[0])) for b in self.buffers()[2:])

@@ -1,7 +1,6 @@
 """`gpulab bench`: solutions beside the libraries and the floors, in one run."""
 
 import argparse
-import contextlib
 import json
 from collections import defaultdict
 from functools import partial
@@ -33,22 +32,11 @@ def register(commands: Any) -> None:
 
 
 def _bench(options: argparse.Namespace) -> int:
-    from gpulab import lesson
-
-    network = choice.instead(options.network) if options.network else contextlib.nullcontext()
-    with network, quiet(options.json):
+    # A floor reads the network when it is shown, so the report is made inside this too.
+    with choice.instead(options.network or ""), quiet(options.json):
         tables, probes = _measured(options.solutions or EVERYTHING, options.images)
-        share = _copy_share(*list(probes.values())[:2]) if probes else None
-        report = _as_json(tables) | {name: b._json() for name, b in probes.items()}
-        shown: list[Any] = [gpulab.compare(*table.values()) for table in tables]
-        timed = [b for b in tables[0].values() if b.passed and b._version != "floor"]
-        if probes and timed:
-            shown.insert(1, lesson.error_against_time(*timed))
-        shown += [lesson.bandwidth(*list(probes.values())[:2])] if probes else []
-        shown += [f"The copy kernel reaches {share:.1%} of CUDA's copy."] if share else []
-        text = "\n\n".join(map(str, shown))  # here, since a floor is of the chosen network
-    as_json = {"benchmarks": report, "copy_share": share}
-    print(json.dumps(as_json, indent=1) if options.json else text)
+        report = (_as_json if options.json else _as_text)(tables, probes)
+    print(report)
     return status(*(b for table in (*tables, probes) for b in table.values()))
 
 
@@ -80,18 +68,35 @@ def _measured(names: list[str], images: int | None) -> tuple[list[Table], Table]
     return tables + [_benchmarks(peers[key] + own, images) for key, own in groups.items()], probes
 
 
-def _copy_share(ours: Any, library: Any) -> float | None:
+def _copy_share(probes: Table) -> float | None:
+    if not probes:
+        return None
+    ours, library = probes["gpu-copy"], probes["library-copy"]
     comparable = ours.seconds and library.seconds and ours._machine == library._machine
     return library.seconds / ours.seconds if comparable else None
 
 
-def _as_json(tables: list[Table]) -> dict[str, Any]:
+def _as_json(tables: list[Table], probes: Table) -> str:
     report = {}
     for table in tables:
         comparison = gpulab.compare(*table.values())
         for name, b in table.items():
             report[name] = b._json() | {"speed_up": comparison._speed_up(b) if b.passed else None}
-    return report
+    report |= {name: b._json() for name, b in probes.items()}
+    return json.dumps({"benchmarks": report, "copy_share": _copy_share(probes)}, indent=1)
+
+
+def _as_text(tables: list[Table], probes: Table) -> str:
+    from gpulab import lesson
+
+    shown: list[object] = [gpulab.compare(*table.values()) for table in tables]
+    if probes:
+        if timed := [b for b in tables[0].values() if b.passed and b._version != "floor"]:
+            shown.insert(1, lesson.error_against_time(*timed))
+        shown.append(lesson.bandwidth(probes["gpu-copy"], probes["library-copy"]))
+    if share := _copy_share(probes):
+        shown.append(f"The copy kernel reaches {share:.1%} of CUDA's copy.")
+    return "\n\n".join(map(str, shown))
 
 
 def _benchmarks(names: list[str], images: int | None) -> Table:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from gpulab import units
 from gpulab.display import palette
-from gpulab.display.benchmark import Benchmark
+from gpulab.display.benchmark import Benchmark, titles_by_reason
 from gpulab.display.blocks import Block, Plot, Table, Text
-from gpulab.display.result import Tabular, footnotes, why_not
+from gpulab.display.result import Tabular, footnotes
 from gpulab.errors import UsageError
 
 if TYPE_CHECKING:
@@ -39,10 +39,10 @@ class ErrorAgainstTime(Tabular):
             alt = "; ".join(f"{title}: {time}, error {error}" for title, time, error in cells)
             blocks.append(Plot(self._draw, f"Error against time. {alt}."))
             blocks.append(Table(("Version", "Both layers", "The worse layer's error"), cells))
-        left_out: dict[str, list[str]] = {}
-        for b in (b for b in self._all if b not in self._placed):
-            reason = why_not(b._outcome) or "It was timed on another machine or another batch."
-            left_out.setdefault(reason, []).append(b._title)
+        left_out = titles_by_reason(
+            (b for b in self._all if b not in self._placed),
+            lambda _: "It was timed on another machine or another batch.",
+        )
         for reason, titles in left_out.items():
             blocks.append(Text(f"No point for {units.listing(titles)}. {reason}", "note"))
         return blocks + footnotes([b._outcome for b in self._placed])

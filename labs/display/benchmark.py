@@ -1,11 +1,12 @@
 """The result of `gpulab.benchmark`."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gpulab import units
 from gpulab.catalog.labs import FULL_BATCH
 from gpulab.display.blocks import Block, Table, Text
-from gpulab.display.result import Result
+from gpulab.display.result import Result, why_not
 from gpulab.measure import timing
 from gpulab.measure.timing import Timing
 
@@ -76,3 +77,13 @@ class Benchmark(Result):
             why = "this GPU's memory" if on_gpu else "the time that the CPU needs"
             blocks.append(Text(f"The batch is cut from {FULL_BATCH:,} to suit {why}.", "small"))
         return blocks
+
+
+def titles_by_reason(
+    left_out: Iterable[Benchmark], otherwise: Callable[[Benchmark], str] = lambda _: ""
+) -> dict[str, list[str]]:
+    """`otherwise` gives the reason for one that has a time."""
+    titles: dict[str, list[str]] = {}
+    for b in left_out:
+        titles.setdefault(why_not(b._outcome) or otherwise(b), []).append(b._title)
+    return titles

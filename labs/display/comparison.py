@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from gpulab import units
 from gpulab.display import palette
-from gpulab.display.benchmark import Benchmark
+from gpulab.display.benchmark import Benchmark, titles_by_reason
 from gpulab.display.blocks import Block, Plot, Table, Text
-from gpulab.display.result import Tabular, footnotes, why_not
+from gpulab.display.result import Tabular, footnotes
 from gpulab.errors import UsageError
 from gpulab.measure import timing
 
@@ -62,10 +62,9 @@ class Comparison(Tabular):
             else:
                 blocks += [self._case_table(self._baseline), Plot(self._draw, f"Time. {alt}.")]
             blocks += self._verdict()
-        absent = [b for b in self._all if b not in self._timed]
-        for reason in dict.fromkeys(why_not(b._outcome) for b in absent):
-            titles = units.listing([b._title for b in absent if why_not(b._outcome) == reason])
-            blocks.append(Text(f"No time for {titles}. {reason}", "note"))
+        left_out = titles_by_reason(b for b in self._all if b not in self._timed)
+        for reason, titles in left_out.items():
+            blocks.append(Text(f"No time for {units.listing(titles)}. {reason}", "note"))
         return blocks + footnotes([b._outcome for b in self._timed])
 
     def _table(self, baseline: Benchmark) -> Table:

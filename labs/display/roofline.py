@@ -7,10 +7,10 @@ import numpy as np
 
 from gpulab import units
 from gpulab.display import palette
-from gpulab.display.benchmark import Benchmark
+from gpulab.display.benchmark import Benchmark, titles_by_reason
 from gpulab.display.blocks import Block, Plot, Table, Text
 from gpulab.display.floor import Floor
-from gpulab.display.result import Tabular, footnotes, why_not
+from gpulab.display.result import Tabular, footnotes
 from gpulab.errors import UsageError
 
 if TYPE_CHECKING:
@@ -55,10 +55,10 @@ class Roofline(Tabular):
         ]
         header = ["Version", "Layer 1, GFLOP/s", "Of its roof", "Layer 2, GFLOP/s", "Of its roof"]
         blocks += [Table(header, cells)] if cells else []
-        left_out: dict[str, list[str]] = {}
-        for b in (b for b in self._all if b not in self._placed):
-            reason = why_not(b._outcome) or f"It was timed on another machine, the {b._machine}."
-            left_out.setdefault(reason, []).append(b._title)
+        left_out = titles_by_reason(
+            (b for b in self._all if b not in self._placed),
+            lambda b: f"It was timed on another machine, the {b._machine}.",
+        )
         for reason, titles in left_out.items():
             verb = "are" if titles[1:] else "is"
             blocks.append(Text(f"{units.listing(titles)} {verb} left out. {reason}", "note"))

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpulab import units
 from gpulab.catalog.fusion import Inference
-from gpulab.catalog.lab import Cases, layers_of
+from gpulab.catalog.lab import LARGE_BATCH, Cases, layers_of
 from gpulab.catalog.labs import FULL_BATCH, GIB, MIB
 from gpulab.catalog.problem import Problem
 from gpulab.cells.solution import LAYER_PEERS
@@ -20,7 +20,7 @@ from gpulab.network import choice, dataset
 from gpulab.network.weights import Weights, load_weights
 
 CPU_BATCH = 100
-SMALL_GPU, SMALL_GPU_BATCH = 3.5 * GIB, 2_000
+SMALL_GPU = 3.5 * GIB
 COUNTED_MEMORY = MIB
 QUICK_FLOPS = 15e6  # one image of either layer, and the small odd shapes
 
@@ -191,7 +191,7 @@ def _numbered(problems: tuple[Problem, ...]) -> list[Case]:
 
 def _large_cases(subject: Subject, images: int | None, memory: int) -> list[Case]:
     if images is None:
-        full = FULL_BATCH if memory > SMALL_GPU else SMALL_GPU_BATCH
+        full = FULL_BATCH if memory > SMALL_GPU else LARGE_BATCH
         images = full if subject.on_gpu else CPU_BATCH
     problems = subject.lab.timed(int(images), memory)
     if not problems:

@@ -61,8 +61,7 @@ class SolutionNetwork:
         with self._task.prepared(case) as (workspace, (runner,)):
             workspace.array(1)[...] = x
             workspace.array(2)[...] = backend.xp.asarray(k)
-            for _ in range(1 + (case.on_gpu and not self._traced)):  # a GPU is warmed up
-                seconds = _timed_run(case, workspace, runner, backend, self._traced)
+            seconds = _timed_run(case, workspace, runner, backend, self._traced)
             if not (self._traced or self.findings or case.problem in self._verified):
                 self._verify(case, workspace)
             with np.errstate(invalid="ignore"):
@@ -109,8 +108,7 @@ class WholeNetwork:
             workspace.array(1)[...] = images
             for index, values in enumerate(self._weights.arrays.values(), start=2):
                 workspace.array(index)[...] = backend.xp.asarray(values)
-            for _ in range(1 + (case.on_gpu and not self._traced)):
-                seconds = _timed_run(case, workspace, runner, backend, self._traced)
+            seconds = _timed_run(case, workspace, runner, backend, self._traced)
             if not self._traced and (findings := stray_writes(workspace, case)):
                 raise SolutionError(*findings)
             if not (self._traced or self.labels):
@@ -131,11 +129,13 @@ def _timed_run(
 ) -> float:
     doing = f"running {runner.name} on {case.problem.describe()}"
     channel.running(doing, 2 * case.limit)
-    # Filling the output also has the system map its pages, which is no part of the op time.
-    backend.complete(lambda: None if traced else workspace.poison(), doing)
-    start = time.perf_counter()
-    backend.complete(runner.run, doing)
-    seconds = time.perf_counter() - start
+    warm_up = case.on_gpu and not traced
+    for _ in range(1 + warm_up):
+        # Filling the output also has the system map its pages, which is no part of the op time.
+        backend.complete(lambda: None if traced else workspace.poison(), doing)
+        start = time.perf_counter()
+        backend.complete(runner.run, doing)
+        seconds = time.perf_counter() - start
     channel.running(f"finishing {case.label}", channel.SET_UP_LIMIT)
     return seconds
 
