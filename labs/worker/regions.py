@@ -45,6 +45,10 @@ class Region(ABC):
     def randomise(self, dtype: str, seed: int) -> None:
         """Floats uniform from -1 to 1, or bytes from 0 to 255."""
 
+    @abstractmethod
+    def write(self, values: NDArray[Any]) -> None:
+        """Copy in a contiguous array of exactly this many bytes."""
+
     def refreshed_part(self) -> Self:
         """What to draw again of an already random region, so that no earlier answer is right."""
         return self
@@ -89,6 +93,9 @@ class HostRegion(Region):
             return
         with ThreadPoolExecutor(cpu.cores()) as pool:
             list(pool.map(draw, range(0, values.size, CHUNK)))
+
+    def write(self, values: NDArray[Any]) -> None:
+        self.array(values.dtype.name)[...] = values.reshape(-1)
 
     def refreshed_part(self) -> Self:
         # Drawing gigabytes again would take ten times as long as the work being timed.

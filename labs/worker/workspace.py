@@ -11,7 +11,7 @@ from gpulab import units
 from gpulab.catalog.problem import Problem, Values
 from gpulab.errors import UnavailableError, fault
 from gpulab.plan.model import Buffer, Memory, View
-from gpulab.worker.regions import CHUNK, HostRegion, Region
+from gpulab.worker.regions import CHUNK, Region
 
 GUARD = 256 * 1024  # bytes: more than one image of either course layer
 
@@ -112,14 +112,17 @@ class Workspace:
             region.array(buffer.dtype)[...] *= scale
 
     def _write_pattern(self, index: int, problem: Problem) -> None:
-        name = self.buffers[index].name
-        if not isinstance(self.regions[index], HostRegion):
-            raise UnavailableError(f"{name} follows a fixed pattern, which needs host memory.")
-        array = self.array(index)
-        step = max(1, CHUNK // array[0].size)
-        for start in range(0, len(array), step):
-            rows = range(len(array))[start : start + step]
-            array[start : start + step] = problem.fixed_input(name, rows)
+        """A few rows at a time, so that the host never holds a whole array of the GPU's."""
+        buffer = self.buffers[index]
+        step = max(1, CHUNK // math.prod(buffer.shape[1:]))
+        for start in range(0, buffer.shape[0], step):
+            rows = range(buffer.shape[0])[start : start + step]
+            values = np.ascontiguousarray(problem.fixed_input(buffer.name, rows), buffer.dtype)
+            self._rows(index, rows).write(values)
+
+    def _rows(self, index: int, rows: range) -> Region:
+        row = self.buffers[index].nbytes // self.buffers[index].shape[0]
+        return self.regions[index].part(rows.start * row, len(rows) * row)
 
     def poison(self, spared: str | None = None) -> None:
         """Make NaN of all that must not be read. What is `spared` gets zeros, to test a guess."""
@@ -138,9 +141,7 @@ class Workspace:
     def read_raw(self, name: str, rows: range) -> Any:
         index = next(i for i, buffer in enumerate(self.buffers) if buffer.name == name)
         buffer = self.buffers[index]
-        row = buffer.nbytes // buffer.shape[0]
-        values = self.regions[index].part(rows.start * row, len(rows) * row).read(buffer.dtype)
-        return values.reshape(len(rows), *buffer.shape[1:])
+        return self._rows(index, rows).read(buffer.dtype).reshape(len(rows), *buffer.shape[1:])
 
     def read(self, name: str, rows: range) -> Values:
         return np.asarray(self.read_raw(name, rows), np.float64)

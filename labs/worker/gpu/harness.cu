@@ -17,8 +17,17 @@ __global__ void fill(unsigned* words, Count n, Count word) {
   EACH(i, n) words[i] = word;
 }
 
-__global__ void randomise(float* values, Count n, Count seed) {
-  EACH(i, n) values[i] = (mix(seed + i * 0x9e3779b97f4a7c15ull) >> 40) * 0x1p-23f - 1.0f;
+__device__ Count draw(Count seed, Count i) {
+  return mix(seed + i * 0x9e3779b97f4a7c15ull);
+}
+
+__global__ void randomise_float32(float* values, Count n, Count seed) {
+  EACH(i, n) values[i] = (draw(seed, i) >> 40) * 0x1p-23f - 1.0f;
+}
+
+// Every bit of the significand is drawn, so that an operand rounded to float shows.
+__global__ void randomise_float64(double* values, Count n, Count seed) {
+  EACH(i, n / 2) values[i] = (draw(seed, i) >> 11) * 0x1p-52 - 1.0;
 }
 
 // result: the number of matches, the complement of the first, and the last. All start at zero.

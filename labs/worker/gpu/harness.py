@@ -18,7 +18,7 @@ from gpulab.worker.gpu.modules import Launches, LoadedModule
 from gpulab.worker.gpu.runtime import ERRORS, OUT_OF_MEMORY, runtime
 from gpulab.worker.regions import HostRegion, Matches, Region, random_bytes
 
-KERNELS = ("fill", "randomise", "find", "checksum", "control")
+KERNELS = ("fill", "randomise_float32", "randomise_float64", "find", "checksum", "control")
 THREADS, MAX_BLOCKS = 256, 8192
 
 
@@ -57,11 +57,13 @@ class DeviceRegion(Region):
 
     def randomise(self, dtype: str, seed: int) -> None:
         if dtype == "uint8":
-            drawn, kind = random_bytes(self.nbytes, seed), runtime.memcpyHostToDevice
-            runtime.memcpy(self.address, drawn.ctypes.data, self.nbytes, kind)
-            return
-        assert dtype == "float32", "the GPU labs' other inputs are all float32"
-        self._launch("randomise", seed)
+            self.write(random_bytes(self.nbytes, seed))
+        else:
+            self._launch(f"randomise_{dtype}", seed)
+
+    def write(self, values: NDArray[Any]) -> None:
+        assert values.flags.c_contiguous and values.nbytes == self.nbytes
+        runtime.memcpy(self.address, values.ctypes.data, self.nbytes, runtime.memcpyHostToDevice)
 
     def find(self, mask: int, value: int, equal: bool) -> Matches:
         total, inverted_first, last = self._reduce("find", mask, value, equal)
