@@ -3,11 +3,13 @@
 import base64
 import dis
 import hashlib
+import inspect
 import io
 import linecache
 import sys
 import types
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -70,48 +72,63 @@ def _class_names(code: types.CodeType) -> set[str]:
     return own.union(*(_class_names(c) for c in code.co_consts if isinstance(c, types.CodeType)))
 
 
-def fingerprint(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
-    """Covers the function's code and all that it refers to, but not which file or cell it is in."""
-    return hashlib.sha256(
-        repr([_value(function, set()), _value(options, set())]).encode()
-    ).hexdigest()
+def fingerprint(
+    function: Callable[..., Any], options: Mapping[str, Any], portable: bool = False
+) -> str:
+    """Covers the function's code and all that it refers to, but not which file or cell it is in.
+
+    A `portable` one is of the source text, since bytecode differs with the version of Python.
+    """
+    parts = [_Walk(portable).value(function), _Walk(portable).value(options)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _value(value: Any, seen: set[int]) -> Any:
-    if isinstance(value, types.ModuleType):
-        return value.__name__
-    if isinstance(value, type) and _is_from_a_cell(value):
-        return _class(value, seen)
-    if _is_cached_in_a_cell(value):
-        return ["cached", _value(value.__wrapped__, seen)]
-    if isinstance(value, staticmethod | classmethod | property):
-        return _value(value.fget if isinstance(value, property) else value.__func__, seen)
-    if not isinstance(value, types.FunctionType):
+class _Walk:
+    def __init__(self, portable: bool) -> None:
+        self._portable, self._seen = portable, set[int]()
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, types.ModuleType):
+            return value.__name__
+        if isinstance(value, type) and _is_from_a_cell(value):
+            return self._class(value)
+        if _is_cached_in_a_cell(value):
+            return ["cached", self.value(value.__wrapped__)]
+        if isinstance(value, staticmethod | classmethod | property):
+            return self.value(value.fget if isinstance(value, property) else value.__func__)
+        if isinstance(value, types.FunctionType):
+            return self._function(value)
         return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
-    if id(value) in seen:
-        return value.__name__
-    seen.add(id(value))
-    used = [value.__globals__[n] for n in _names(value.__code__) if n in value.__globals__]
-    used += [cell.cell_contents for cell in value.__closure__ or ()]
-    used += [value.__defaults__, value.__kwdefaults__]
-    return [_code(value.__code__), [_value(item, seen) for item in used]]
+
+    def _function(self, function: types.FunctionType) -> Any:
+        if id(function) in self._seen:
+            return function.__name__
+        self._seen.add(id(function))
+        code, names = _code(function.__code__), _names(function.__code__)
+        if self._portable:
+            with suppress(OSError):  # not every function has a source
+                code = inspect.getsource(function.__code__).splitlines()
+            names = sorted({name for name in names if not name.startswith("__")})
+        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        used += [cell.cell_contents for cell in function.__closure__ or ()]
+        used += [function.__defaults__, function.__kwdefaults__]
+        return [code, [self.value(item) for item in used]]
+
+    def _class(self, cls: type) -> Any:
+        """Its pickle would not do: that names the cell, and differs from process to process."""
+        if id(cls) in self._seen:
+            return cls.__name__
+        self._seen.add(id(cls))
+        members = [
+            (name, self.value(member))
+            for name, member in vars(cls).items()
+            if isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc_"))
+        ]
+        return [members, [self.value(base) for base in cls.__bases__]]
 
 
 def _is_from_a_cell(value: Any) -> bool:
     return value.__module__ == "__main__" or value.__module__ not in sys.modules
-
-
-def _class(cls: type, seen: set[int]) -> Any:
-    """Its pickle would not do: that names the cell, and differs from one process to the next."""
-    if id(cls) in seen:
-        return cls.__name__
-    seen.add(id(cls))
-    members = [
-        (name, _value(member, seen))
-        for name, member in vars(cls).items()
-        if isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc_"))
-    ]
-    return [members, [_value(base, seen) for base in cls.__bases__]]
 
 
 def _code(code: types.CodeType) -> list[Any]:

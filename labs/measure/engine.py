@@ -71,15 +71,14 @@ def _answer(request: Request, progress: Progress) -> Outcome:
 
 
 def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) -> Outcome:
-    subject = request.subject
-    if subject.solution.missing:
-        raise UnavailableError(subject.solution.missing)
+    if missing := request.subject.solution.missing:
+        raise UnavailableError(missing)
     if request.emulated:
         return emulate(request, progress)
-    if not subject.on_gpu and settings.measuring() != "all":
+    if not request.on_gpu and settings.measuring() != "all":
         raise UnavailableError("GPULAB_MEASURE leaves out work on the CPU.")
-    device = session.measuring_gpu() if subject.on_gpu else None
-    if subject.on_gpu and device is None:
+    device = session.measuring_gpu() if request.on_gpu else None
+    if request.on_gpu and device is None:
         return _without_gpu(request, own, shipped, progress)
     if settings.measuring() == "missing" and (found := stored(request, own, shipped, {})):
         return found
@@ -191,7 +190,7 @@ def _compile_only(traced: Traced, progress: Progress) -> Outcome:
     request = traced.request
     no_gpu = "GPULAB_MEASURE is none." if session.gpu() else session.gpu_or_reason()
     outcome = Outcome(request, "unmeasured", reason=f"{no_gpu} {NOT_STORED}")
-    if request.subject.solution.peer:
+    if request.subject.solution.peer or request.subject.is_python:  # nothing to compile
         return outcome
     try:
         reply = session.worker.ask(traced.message("validate"), progress)

@@ -52,7 +52,7 @@ def write_journal(outcome: Outcome) -> None:
     origin = "stored" if outcome.origin == "shipped" else outcome.origin
     entry = {
         "title": outcome.request.title,
-        "gpu": outcome.request.subject.on_gpu and not outcome.request.emulated,
+        "gpu": outcome.request.on_gpu and not outcome.request.emulated,
         "status": "not done" if outcome.request.subject.solution.not_done else origin,
         "passed": None if outcome.origin == "unmeasured" else outcome.passed,
         "file": outcome.file and str(outcome.file),

@@ -47,6 +47,11 @@ class Request:
     emulated: bool = False  # whether it is for the emulator
     # The emulator's version: a check runs it first, and others when they find no GPU's answer.
     emulation: "Request | None" = None
+    needs_gpu: bool = False  # whether the job uses a GPU, although the subject does not
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.needs_gpu or self.subject.on_gpu
 
     @property
     def title(self) -> str:
@@ -92,7 +97,9 @@ class Traced:
             **self.request.parameters,
         }
         if self._python:
-            identity["python"] = python_work.fingerprint(self._python, subject.options)
+            # A GPU's measurement is looked up on other computers, under other Pythons.
+            portable = self.request.on_gpu
+            identity["python"] = python_work.fingerprint(self._python, subject.options, portable)
         if subject.solution.conv2d:
             identity["conv2d"] = subject.solution.conv2d
         if subject.solution.peer:
