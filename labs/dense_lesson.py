@@ -40,6 +40,8 @@ def dense_in_full(sliced: Benchmark, seconds: float = 15) -> Benchmark:
     return Benchmark(api.with_progress(request))
 
 
-def dense_ranking(*versions: Benchmark, one_core: Benchmark, all_cores: Benchmark) -> dense.Ranking:
-    """Time, speed-up over the first, checksum, and share of the bandwidth of the two sums."""
-    return dense.Ranking(versions, one_core, all_cores)
+def dense_ranking(
+    *versions: Benchmark, one_core: Benchmark, all_cores: Benchmark, gpu: Benchmark | None = None
+) -> dense.Ranking:
+    """Time, speed-up over the first, checksum, and share of the bandwidth of chapter 6's sums."""
+    return dense.Ranking(versions, one_core, all_cores, gpu)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab.catalog.lab import Cases, Lab
+from gpulab.catalog.lab import Cases, Lab, Peer
 from gpulab.catalog.problem import MEAN_SQUARE, Problem, Reader, Values
 from gpulab.errors import fault
 from gpulab.plan.model import Buffer
@@ -162,4 +162,5 @@ LABS = (
     _lab("dense-rows", "Plain C by rows", "cpu"),
     _lab("dense-blas", "C calling BLAS", "cpu", library="blas"),
     _lab("dense-threads", "C with OpenMP and SIMD", "cpu"),
+    _lab("dense-cuda", "CUDA kernel", "gpu", peers=(Peer("cublas", "cuBLAS", "dense_peer"),)),
 )

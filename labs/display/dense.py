@@ -1,7 +1,7 @@
 """The dense network's arrays, and its versions ranked beside the memory's measured bandwidth."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpulab import units
 from gpulab.catalog.dense import CHECKSUM, WHOLE, Dense
@@ -14,9 +14,16 @@ from gpulab.errors import UsageError
 from gpulab.measure import timing
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    row: Row
+    benchmark: Benchmark
+    problem: Dense
 
 
 def array_table() -> Page:
@@ -52,14 +59,19 @@ def whole_seconds(benchmark: Benchmark, problem: Dense) -> float:
 
 class Ranking(Tabular):
     def __init__(
-        self, versions: Sequence[Benchmark], one_core: Benchmark, all_cores: Benchmark
+        self,
+        versions: Sequence[Benchmark],
+        one_core: Benchmark,
+        all_cores: Benchmark,
+        gpu: Benchmark | None,
     ) -> None:
-        if not (isinstance(one_core, Benchmark) and isinstance(all_cores, Benchmark)):
-            raise UsageError("one_core and all_cores take benchmarks of the bandwidth labs' sums.")
-        self._all = [*versions, one_core, all_cores]
-        self._timed = [(b, problem) for b in versions if (problem := dense_problem(b))]
         sums = {"one core's sum": one_core, "all cores' sum": all_cores}
-        self._sums = {n: b._timings[0].bytes / b.seconds for n, b in sums.items() if b.seconds}
+        sums |= {} if gpu is None else {"the GPU's sum": gpu}
+        if not all(isinstance(benchmark, Benchmark) for benchmark in sums.values()):
+            raise UsageError("one_core, all_cores and gpu take benchmarks of chapter 6's sums.")
+        self._all = [*versions, *sums.values()]
+        self._timed = [(b, problem) for b in versions if (problem := dense_problem(b))]
+        self._sums = {name: b for name, b in sums.items() if b._timings}
 
     def _rows(self) -> list[Row]:
         rows: list[Row] = []
@@ -67,27 +79,44 @@ class Ranking(Tabular):
             (case,), seconds = benchmark._timings, whole_seconds(benchmark, problem)
             rate, checksum = WHOLE.bytes / seconds, (case.checksum or 0) * problem.copies
             library = benchmark._outcome.result.get("library")
+            sums = self._sums_of(benchmark._machine)
             rows.append(
                 {
-                    "version": benchmark._title.replace("BLAS", library or "BLAS"),
+                    "version": benchmark._title.replace(" BLAS", f" {library or 'BLAS'}"),
                     "lab": benchmark._version,
+                    "machine": benchmark._machine,
                     "extrapolated": problem.copies > 1,
                     "seconds": seconds,
                     "speed-up": rows[0]["seconds"] / seconds if rows else 1.0,
                     "busy cores": case.busy_cores,
                     "bandwidth": rate,
-                    **{f"share of {name}": rate / most for name, most in self._sums.items()},
+                    **{f"share of {name}": rate / most for name, most in sums.items()},
                     "checksum": checksum,
                     "checksum error": abs(checksum - CHECKSUM) / CHECKSUM,
                 }
             )
         return rows
 
+    def _sums_of(self, machine: str) -> dict[str, float]:
+        """Their bandwidths. A share of another processor's would mean nothing."""
+        return {
+            name: b._timings[0].bytes / b._timings[0].median
+            for name, b in self._sums.items()
+            if b._machine == machine
+        }
+
+    def _by_machine(self) -> dict[str, list[Entry]]:
+        groups: dict[str, list[Entry]] = {}
+        for row, (benchmark, problem) in zip(self._rows(), self._timed, strict=True):
+            groups.setdefault(row["machine"], []).append(Entry(row, benchmark, problem))
+        return groups
+
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = []
         if rows := self._rows():
             alt = "; ".join(f"{_name(row)}: {_gigabytes(row['bandwidth'])} GB/s" for row in rows)
-            blocks += [self._table(rows), *self._slices(), *self._verdict(rows)]
+            blocks += [self._table(rows), *self._slices(), *self._two_computers()]
+            blocks += [_verdict(group) for group in self._by_machine().values() if group[1:]]
             blocks += [Plot(self._draw, f"Bandwidth. {alt}."), _checksums(rows)]
         absent = [b for b in self._all if not b._timings]
         for reason in dict.fromkeys(why_not(b._outcome) for b in absent):
@@ -96,14 +125,28 @@ class Ranking(Tabular):
         return blocks + footnotes([b._outcome for b in self._all if b._timings])
 
     def _table(self, rows: list[Row]) -> Table:
+        shares = [f"share of {name}" for name in self._sums]
         cells = [
             [_name(row), units.duration(row["seconds"]), f"{units.significant(row['speed-up'])}×"]
-            + [f"{row['busy cores']:.1f}", _gigabytes(row["bandwidth"])]
-            + [f"{row[f'share of {name}']:.1%}" for name in self._sums]
+            + [f"{row['busy cores']:.1f}" if row["busy cores"] else ""]
+            + [_gigabytes(row["bandwidth"])]
+            + [f"{row[share]:.1%}" if share in row else "" for share in shares]
             for row in rows
         ]
-        shares = [f"Of {name}" for name in self._sums]
-        return Table(["Version", "Time", "Speed-up", "Busy cores", "GB/s", *shares], cells)
+        header = ["Version", "Time", "Speed-up", "Busy cores", "GB/s"]
+        return Table([*header, *(f"Of {name}" for name in self._sums)], cells)
+
+    def _two_computers(self) -> list[Block]:
+        first, *others = (benchmark for benchmark, _ in self._timed)
+        apart = [b for b in others if _computer(b) != _computer(first)]
+        if not apart:
+            return []
+        words = (
+            f"The speed-up compares two computers for {units.listing([b._title for b in apart])}: "
+            f"{units.listing(list(dict.fromkeys(b._machine for b in apart)))} in one, and "
+            f"{first._machine} in another."
+        )
+        return [Text(words, "note")]
 
     def _slices(self) -> list[Block]:
         return [
@@ -119,42 +162,61 @@ class Ranking(Tabular):
             if problem.copies > 1
         ]
 
-    def _verdict(self, rows: list[Row]) -> list[Block]:
-        ranked = sorted(zip(rows, self._timed, strict=True), key=lambda pair: pair[0]["seconds"])
-        (best, (winner, work)), *others = ranked
-        level = [
-            row["version"]
-            for row, (b, problem) in others
-            if problem == work and timing.tied(b._timings, winner._timings)
-        ]
-        if level:
-            return [
-                Text(f"Tied for fastest, within noise: {'; '.join([best['version'], *level])}.")
-            ]
-        return [Text(f"Fastest: {best['version']}.")] if others else []
-
     def _draw(self) -> "Figure":
+        """A panel for each processor, since a GPU's bars would leave a CPU's no length."""
         from gpulab.display import canvas
 
-        rows = self._rows()
-        figure, axes = canvas.axes(1.1 + 0.3 * len(rows))
-        rates = [row["bandwidth"] / 1e9 for row in rows]
-        colours = [palette.colour(row["lab"]) for row in rows]
-        axes.barh(range(len(rows)), rates, 0.66, color=colours)
-        for (name, most), style in zip(self._sums.items(), (":", "--"), strict=False):
-            label = f"{name}, {_gigabytes(most)} GB/s"
-            axes.axvline(most / 1e9, color=palette.INK, linestyle=style, linewidth=1, label=label)
-        if self._sums:
-            figure.legend(loc="outside upper right", ncols=2)
-        axes.set_yticks(range(len(rows)), [_name(row) for row in rows])
-        # The figures stand beside the plot, where no line crosses them.
-        beside = axes.secondary_yaxis("right")
-        beside.set_yticks(range(len(rows)), [_gigabytes(row["bandwidth"]) for row in rows])
-        beside.tick_params(length=0)
-        beside.spines["right"].set_visible(False)
-        axes.set(xlabel="GB/s (longer is faster)", ylim=(len(rows) - 0.4, -0.6))
-        axes.grid(axis="x")
+        groups = self._by_machine()
+        heights = [len(group) for group in groups.values()]
+        figure = canvas.figure(1.0 * len(groups) + 0.3 * sum(heights))
+        panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, (machine, group) in zip(panels, groups.items(), strict=True):
+            _bars(axes, [entry.row for entry in group], self._sums_of(machine))
+            axes.set_xlabel(f"GB/s on {machine} (longer is faster)")
         return figure
+
+
+def _computer(benchmark: Benchmark) -> object:
+    """Equal for figures from one computer. One that was not measured just now is from elsewhere."""
+    outcome = benchmark._outcome
+    return outcome.origin, outcome.record and outcome.record.processor
+
+
+def _verdict(group: list[Entry]) -> Text:
+    best, *others = sorted(group, key=lambda entry: entry.row["seconds"])
+    where = "on the GPU" if best.benchmark._outcome.request.on_gpu else "on the CPU"
+    level = [
+        other.row["version"]
+        for other in others
+        if other.problem == best.problem
+        and timing.tied(other.benchmark._timings, best.benchmark._timings)
+    ]
+    if level:
+        names = "; ".join([best.row["version"], *level])
+        return Text(f"Tied for fastest {where}, within noise: {names}.")
+    second = others[0].row
+    return Text(
+        f"Fastest {where}: {best.row['version']}. Next is {second['version']}, which takes "
+        f"{second['seconds'] / best.row['seconds']:.2f} times as long."
+    )
+
+
+def _bars(axes: "Axes", rows: list[Row], sums: dict[str, float]) -> None:
+    rates = [row["bandwidth"] / 1e9 for row in rows]
+    axes.barh(range(len(rows)), rates, 0.66, color=[palette.colour(row["lab"]) for row in rows])
+    for (name, most), style in zip(sums.items(), (":", "--")[-len(sums) :], strict=False):
+        label = f"{name}, {_gigabytes(most)} GB/s"
+        axes.axvline(most / 1e9, color=palette.INK, linestyle=style, linewidth=1, label=label)
+    if sums:
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, ncols=2)
+    axes.set_yticks(range(len(rows)), [_name(row) for row in rows])
+    # The figures stand beside the plot, where no line crosses them.
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(range(len(rows)), [_gigabytes(row["bandwidth"]) for row in rows])
+    beside.tick_params(length=0)
+    beside.spines["right"].set_visible(False)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.grid(axis="x")
 
 
 def _checksums(rows: list[Row]) -> Table:

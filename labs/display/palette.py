@@ -44,6 +44,8 @@ VERSIONS = {
     "dense-rows": SKY,
     "dense-blas": GREY,
     "dense-threads": ROSE,
+    "dense-cuda": GREEN,
+    "cublas": GREY,
     "floor": INK,
 }
 

@@ -21,6 +21,11 @@ class Runner(ABC):
     name: str
     setting = ""  # which of a library's settings this is
 
+    @property
+    def may_round(self) -> bool:
+        """A library may choose an algorithm that rounds more. That is reported, not refused."""
+        return bool(self.setting)
+
     def before(self) -> None:
         """Untimed, once the inputs are in place."""
         return

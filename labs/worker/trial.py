@@ -70,8 +70,7 @@ class Trial:
                 raise SolutionError(*findings)
             return seconds, self.case.problem.judge(self.workspace.read)
         comparison = compare(self.case.problem, self.workspace)
-        # A library may choose an algorithm that rounds more. Its error is reported, not refused.
-        right = comparison.roughly_right if self.runner.setting else comparison.passed
+        right = comparison.roughly_right if self.runner.may_round else comparison.passed
         # Once an input has changed, the reference computed from it means nothing.
         if not right and not any(f.kind == "input-modified" for f in findings):
             findings.append(self._diagnose(comparison))

@@ -1,4 +1,4 @@
-"""Chapter 12's figures: a dense layer worked by hand, and two orders of reading its weights."""
+"""Chapter 12's figures: a dense layer worked by hand, and ways of reading its weights."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -68,6 +68,29 @@ def dense_orders() -> Figure:
     return sheet.figure
 
 
+def dense_slices() -> Figure:
+    sheet, cell, colours = Sheet(74, 29), 2.4, (ORANGE, SKY, GREEN)
+    rows, columns, slices = 9, 6, len(colours)
+    sheet.text(9.2, 2, "w: inputs × outputs", weight="bold")
+    sheet.grid(
+        2, 4, rows, columns, lambda i, j: colours[i % slices], lambda i, j: "•" * (j == 1), cell
+    )
+    sheet.text(9.2, 27.4, "A colour is a slice.")
+    sheet.text(38.6, 5.6, "partial: outputs × slices", weight="bold")
+    sheet.grid(35, 7.6, columns, slices, lambda j, s: colours[s], lambda j, s: "•" * (j == 1), cell)
+    sheet.text(38.6, 27.4, "The dots are the work for y[1].")
+    sheet.text(64.2, 5.6, "y", weight="bold")
+    sheet.grid(63, 7.6, columns, 1, words=lambda j, _: "•" * (j == 1), cell=cell)
+    for left, right, kernel, words in (
+        (17.5, 34, "sum_slices", "a thread for each\ncolumn of each slice"),
+        (43.3, 62, "finish", "a warp adds up a row,\nand applies ReLU"),
+    ):
+        sheet.arrow((left, 14.8), (right, 14.8))
+        sheet.text((left + right) / 2, 13.2, kernel, family="monospace")
+        sheet.text((left + right) / 2, 17.6, words)
+    return sheet.figure
+
+
 DIAGRAMS = {
     "dense-layer": Plot(
         dense_layer,
@@ -78,5 +101,10 @@ DIAGRAMS = {
         dense_orders,
         "The first eight weights that two loop orders read. Going down a column fetches eight "
         "cache lines and uses an eighth of each. Going along a row fetches one and uses it all.",
+    ),
+    "dense-slices": Plot(
+        dense_slices,
+        "Nine rows of weights are dealt in turn to three slices. One kernel sums each column over "
+        "each slice, into a table of partial sums. A second adds up each row of that table.",
     ),
 }

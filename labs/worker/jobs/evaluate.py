@@ -31,9 +31,11 @@ def _evaluate(task: Task, case: Case, repeats: list[int], result: dict[str, Any]
         if not case.timed:
             runs = trials * (1 + task.untrusted)  # a second run shows an output that was kept
             return {**row, "error": max(trial.run_and_verify()[1] for trial in runs)}
-        timings = [_time(trial, *repeats, verify_each=task.untrusted) for trial in trials]
-        if (checksum := problem.checksum(workspace.read)) is not None:
-            row["checksum"] = checksum
+        timings = []
+        for trial in trials:
+            timings.append(_time(trial, *repeats, verify_each=task.untrusted))
+            if (checksum := problem.checksum(workspace.read)) is not None:
+                timings[-1]["checksum"] = checksum
     best = min(timings, key=lambda timing: statistics.median(timing["seconds"]))
     if not case.on_gpu:
         row["busy_cores"] = trials[timings.index(best)].busy_cores
