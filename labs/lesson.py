@@ -21,12 +21,18 @@ from gpulab.files import read_text
 from gpulab.measure import scaling as study
 from gpulab.measure.subject import Subject
 from gpulab.network import choice
-from gpulab.training_lesson import compare_optimisers, compare_waiting, sweep_workers, train
+from gpulab.training_lesson import (
+    compare_devices,
+    compare_optimisers,
+    compare_waiting,
+    sweep_workers,
+    train,
+)
 
 __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofline", "scorecard"]
 __all__ += ["error_against_time", "number_formats"]
 __all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
-__all__ += ["compare_optimisers", "compare_waiting", "sweep_workers", "train"]
+__all__ += ["compare_devices", "compare_optimisers", "compare_waiting", "sweep_workers", "train"]
 __all__ += ["mpi_listing", "scaling"]
 
 

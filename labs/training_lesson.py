@@ -12,10 +12,11 @@ from typing import Any
 from gpulab.api import with_progress
 from gpulab.cells.solution import SolutionLike
 from gpulab.display.training import Training
+from gpulab.display.training_devices import Devices
 from gpulab.display.training_studies import Optimisers, WorkerSweep
 from gpulab.display.waiting import Waiting
 from gpulab.measure import training
-from gpulab.measure.training import EPOCHS, OPTIMISERS
+from gpulab.measure.training import EPOCHS, IMAGES_ON_GPU, OPTIMISERS
 
 
 def train(
@@ -68,6 +69,24 @@ def compare_optimisers(
     subject = training.loader(solution, options)
     settings = [training.setting(name, title) for name, title in OPTIMISERS.items()]
     return Optimisers(with_progress(training.request(subject, settings, folder, images, epochs)))
+
+
+def compare_devices(
+    solution: SolutionLike,
+    /,
+    *,
+    optimisers: Iterable[str] = tuple(OPTIMISERS),
+    folder: str | Path | None = None,
+    images: int = IMAGES_ON_GPU,
+    epochs: int = EPOCHS,
+    **options: Any,
+) -> Devices:
+    """Each optimiser on all the CPU's cores and on the GPU, in one process of one computer.
+
+    With no GPU, it shows a stored measurement of the same loader, with that computer's CPU.
+    """
+    subject, settings = training.loader(solution, options), training.device_settings(optimisers)
+    return Devices(with_progress(training.request(subject, settings, folder, images, epochs)))
 
 
 def compare_waiting(before: Training | WorkerSweep, after: Training | WorkerSweep) -> Waiting:

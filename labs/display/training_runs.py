@@ -48,7 +48,8 @@ class Run:
     def row(self) -> dict[str, Any]:
         return {
             "run": self.title,
-            **{name: self[name] for name in ("optimiser", "wall", "read", "decode", "on_core")},
+            **{name: self[name] for name in ("optimiser", "device", "wall")},
+            **{name: self[name] for name in ("read", "decode", "on_core")},
             **self["options"],
             "up_front": self.up_front,
             "waiting": self.waiting,
@@ -101,4 +102,7 @@ class Trained(Result):
             )
         states = dict.fromkeys(cache_state(run["up_front"]["cached"]) for run in self._runs)
         words += f" The page cache at the start: {'; '.join(states)}."
-        return Text(f"{words} The network runs on one thread of the CPU.", "small")
+        return Text(f"{words} {self._where()}", "small")
+
+    def _where(self) -> str:
+        return "The network runs on one thread of the CPU."

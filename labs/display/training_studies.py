@@ -1,6 +1,6 @@
 """Runs that differ in one thing: the number of workers, or the optimiser."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpulab import units
 from gpulab.display import palette
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NEAR = 0.1  # an epoch within this share of the shortest is as good
-LOOKS = ((palette.SKY, "o"), (palette.RED, "s"), (palette.PURPLE, "^"))
+TIMES = {"Epoch": "seconds", "Waiting": "waiting", "Compute": "compute"}
+LOOKS = {"sgd": (palette.SKY, "o"), "momentum": (palette.RED, "s"), "adam": (palette.PURPLE, "^")}
 
 
 def knee(epoch_times: dict[int, float]) -> int:
@@ -92,26 +93,32 @@ def _sweep_times(run: Run) -> list[float]:
 
 class Optimisers(Trained):
     def _figures(self) -> list[Block]:
-        runs, files = self._runs, self._files
+        return [self._heading(), *self._table(TIMES), self._losses(), self._conditions()]
+
+    def _table(self, times: dict[str, str]) -> list[Block]:
+        """`times` gives each column's heading, and its name in an epoch's account."""
         rows = [
-            [
-                run["label"],
-                *(time_or_none(run.settled(n)) for n in ("seconds", "waiting", "compute")),
-            ]
+            [run["label"], *(time_or_none(run.settled(name)) for name in times.values())]
             + [f"{run.each_epoch('loss')[-1]:.3f}", f"{run['held_out']['loss']:.3f}"]
             + [f"{run['held_out']['accuracy']:.0%}"]
-            for run in runs
+            for run in self._runs
         ]
-        header = ("", "Epoch", "Waiting", "Compute", "Training loss", "Held-out loss")
-        held = units.count(len(files.names) - files.trained, "image")
+        header = ("", *times, "Training loss", "Held-out loss", "Held-out accuracy")
+        held = units.count(len(self._files.names) - self._files.trained, "image")
         words = (
             "Times are medians of the epochs after the first, and the training loss is the mean "
             f"over the last. The held-out figures are of {held} that no step trained on."
         )
-        ends = units.listing([f"{row[4]} for {row[0]}" for row in rows])
-        alt = f"Training loss against epochs, and against wall time. It ends at {ends}."
-        table = Table((*header, "Held-out accuracy"), rows)
-        return [self._heading(), table, Text(words), Plot(self._draw, alt), self._conditions()]
+        return [Table(header, rows), Text(words)]
+
+    def _losses(self) -> Plot:
+        ends = "; ".join(f"{run['label']}: {run.each_epoch('loss')[-1]:.3f}" for run in self._runs)
+        alt = f"Training loss against epochs, and against wall time. At the end, {ends}."
+        return Plot(self._draw, alt)
+
+    def _look(self, run: Run) -> dict[str, Any]:
+        colour, marker = LOOKS[run["optimiser"]]
+        return {"color": colour, "marker": marker, "markersize": 4}
 
     def _draw(self) -> "Figure":
         from itertools import accumulate
@@ -122,10 +129,10 @@ class Optimisers(Trained):
 
         figure = canvas.figure(2.9)
         by_epoch, by_time = figure.subplots(1, 2, sharey=True)
-        for run, (colour, marker) in zip(self._runs, LOOKS, strict=True):
+        for run in self._runs:
             losses = run.each_epoch("loss")
             ends = [run.up_front + spent for spent in accumulate(run.each_epoch("seconds"))]
-            look = {"color": colour, "marker": marker, "markersize": 4}
+            look = self._look(run)
             by_epoch.plot(range(1, len(losses) + 1), losses, label=run["label"], **look)
             by_time.plot(ends, losses, **look)
         by_epoch.set(xlabel="Epoch", ylabel="Training loss (cross-entropy)", ylim=(0, None))

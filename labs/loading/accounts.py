@@ -21,6 +21,7 @@ class EpochLog:
     end: float = 0.0
     waits: list[Bar] = field(default_factory=list)
     steps: list[Bar] = field(default_factory=list)
+    copying: float = 0.0  # the part of the steps that took their batches to a GPU
     loss: float = 0.0  # the mean over its images
 
 
@@ -61,7 +62,8 @@ def settle(
         "up_front": {"seconds": length([up_front]), "cached": cached, **_work(spans, up_front)},
         "epochs": [
             {"seconds": e.end - e.start, "waiting": length(e.waits), "compute": length(e.steps)}
-            | {"cached": e.cached, "loss": e.loss, **_work(spans, (e.start, e.end))}
+            | {"copying": e.copying, "cached": e.cached, "loss": e.loss}
+            | _work(spans, (e.start, e.end))
             for e in epochs
         ],
         **_work(spans, whole),

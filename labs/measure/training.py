@@ -3,7 +3,7 @@
 import inspect
 import numbers
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +14,16 @@ from gpulab.cells.solution import SolutionLike, resolve
 from gpulab.errors import UnavailableError, UsageError
 from gpulab.loading import folders
 from gpulab.machine import cpu
+from gpulab.measure import session
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
 from gpulab.plan.tracing import require_parameters
 
 BATCH, EPOCHS = 100, 5
 OPTIMISERS = {"sgd": "SGD", "momentum": "Momentum", "adam": "Adam"}
+DEVICES = {"cpu": "CPU", "cuda": "GPU"}
+# Not fitted to the machine, or one with no GPU would ask for another run than was stored.
+IMAGES_ON_GPU = 12 * BATCH
 WORKERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 PROCESS_MEMORY = 400 * MIB  # with PyTorch loaded
 IMAGE_MEMORY = 2 * 4 * 3 * 32 * 32  # the loader's copy and ours
@@ -31,6 +35,7 @@ class Setting(NamedTuple):
     label: str
     optimiser: str
     options: dict[str, Any]
+    device: str = "cpu"
 
 
 def loader(solution: SolutionLike, options: dict[str, Any]) -> Subject:
@@ -47,6 +52,18 @@ def setting(optimiser: str, label: str = "", **options: Any) -> Setting:
     if not isinstance(optimiser, str) or optimiser not in OPTIMISERS:
         raise UsageError(f"optimiser is {optimiser!r}; it must be one of {', '.join(OPTIMISERS)}.")
     return Setting(label, optimiser, options)
+
+
+def device_settings(optimisers: Iterable[str]) -> list[Setting]:
+    """Each optimiser on the CPU, and then on the GPU."""
+    listed = isinstance(optimisers, Iterable) and not isinstance(optimisers, str)
+    if not (settings := [setting(name) for name in optimisers] if listed else []):
+        raise UsageError(f'optimisers is {optimisers!r}; it must list some, such as ["adam"].')
+    return [
+        Setting(f"{OPTIMISERS[name]}, {where}", name, {}, device)
+        for name in dict.fromkeys(each.optimiser for each in settings)
+        for device, where in DEVICES.items()
+    ]
 
 
 def worker_settings(subject: Subject, counts: Iterable[int] | None) -> list[Setting]:
@@ -80,6 +97,7 @@ def request(
     if folder is not None:
         journal.run_again()
     files = folders.shipped(images) if folder is None else folders.in_folder(Path(folder), images)
+    on_gpu = any(each.device != "cpu" for each in settings)
 
     def cases(memory: int) -> list[Case]:
         """There are none, but this is when the engine learns whether the work can be done."""
@@ -90,6 +108,8 @@ def request(
         counts = [{**subject.options, **s.options}.get("workers") for s in settings]
         workers = max((n for n in counts if isinstance(n, int)), default=0)
         needed = (1 + workers) * PROCESS_MEMORY + files.trained * IMAGE_MEMORY
+        if on_gpu:  # `memory` is then the GPU's, and a stored run takes none of ours
+            memory = cpu.free_memory() if session.measuring_gpu() else needed
         if needed > memory:
             raise UnavailableError(
                 f"Training with {units.count(workers, 'worker')} needs about {units.size(needed)} "
@@ -107,7 +127,8 @@ def request(
     }
     detail = f"{units.count(epochs, 'epoch')} of {units.count(files.trained, 'image')}"
     local = {"collection": asdict(files), "fitted": fitted}
-    return Request("training", "train", subject, cases, detail, parameters, local, own_worker=True)
+    made = Request("training", "train", subject, cases, detail, parameters, local)
+    return replace(made, own_worker=True, needs_gpu=on_gpu)
 
 
 def _whole(name: str, value: Any, least: int) -> int:

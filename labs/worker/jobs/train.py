@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpulab.errors import SolutionError, fault
+from gpulab.errors import SolutionError, UnavailableError, fault
 from gpulab.loading import accounts, batches, folders, judging, page_cache, pictures, spawning
 from gpulab.loading.stopwatch import recording
 from gpulab.worker import channel
+from gpulab.worker.peers import pytorch
 from gpulab.worker.runners import unpickled
 
 if TYPE_CHECKING:
@@ -35,13 +36,13 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
         folders.write_once(files)
     channel.preparing("starting PyTorch")
     spawning.prepare()
-    from gpulab.loading.learner import Learner
-
+    if request["device"]:
+        result["threads"] = _start_gpu()
     held_out = pictures.readable(files.paths[files.trained :], files.advice)
     result["runs"] = []
     for setting in request["settings"]:
         channel.preparing("making the network")
-        learner = Learner(files.classes, setting["optimiser"])
+        learner = _learner(files.classes, setting, request["batch"])
         # Afresh, so that nothing which one run decoded is there for the next.
         forward = partial(unpickled(request["python"]), **setting["options"])
         try:
@@ -54,6 +55,25 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
         result["runs"].append(setting | account | {"held_out": score})
         gc.collect()  # ends any workers that a cycle of references kept alive
     result["bytes"] = sum(path.stat().st_size for path in files.paths[: files.trained])
+
+
+def _start_gpu() -> int:
+    """Returns the CPU's threads. Against a GPU, it gets one for every core."""
+    torch = pytorch(on_gpu=True)
+    torch.set_grad_enabled(True)
+    return int(torch.get_num_threads())
+
+
+def _learner(classes: int, setting: dict[str, Any], batch: int) -> "Learner":
+    import torch
+
+    from gpulab.loading import learner
+
+    try:
+        learner.warm_up(classes, setting["optimiser"], setting["device"], batch)
+    except torch.OutOfMemoryError:
+        raise UnavailableError("PyTorch ran out of GPU memory. Is the GPU shared?") from None
+    return learner.Learner(classes, setting["optimiser"], setting["device"])
 
 
 class _Run:
@@ -99,7 +119,10 @@ class _Run:
                 if number == self._epochs:
                     self._delivered.append((images.detach().clone(), labels.clone()))
                 start = perf_counter()
-                log.loss += self._learner.step(images, labels) * len(labels) / len(self._paths)
+                placed = self._learner.place(images, labels)
+                if placed[0] is not images:
+                    log.copying += perf_counter() - start
+                log.loss += self._learner.step(*placed) * len(labels) / len(self._paths)
                 asked = perf_counter()
                 log.steps.append((start, asked))
             log.end = perf_counter()
