@@ -3,15 +3,15 @@
 constexpr int ROWS = 8;  // loads of w that a thread has in flight
 
 // Grid x covers the columns and grid y is the slice. partial is outputs x slices.
-__global__ void sum_slices(double* partial, const double* x, const double* w, size_t inputs,
+__global__ void sum_slices(double* partial, const double* x, const double* w, int inputs,
                            size_t outputs) {
   const size_t j = blockIdx.x * blockDim.x + threadIdx.x;
-  const size_t slice = blockIdx.y, slices = gridDim.y;
+  const int slice = blockIdx.y, slices = gridDim.y;
   // BEGIN SOLUTION
   if (j >= outputs) return;
   double sum = 0.0;
 #pragma unroll ROWS
-  for (size_t i = slice; i < inputs; i += slices) sum += x[i] * w[i * outputs + j];
+  for (int i = slice; i < inputs; i += slices) sum += x[i] * w[i * outputs + j];
   partial[j * slices + slice] = sum;
   // END SOLUTION
 }

@@ -177,9 +177,9 @@ class Ranking(Tabular):
 
 
 def _computer(benchmark: Benchmark) -> object:
-    """Equal for figures from one computer. One that was not measured just now is from elsewhere."""
+    """Equal for figures from one computer. A recording is from elsewhere, whatever its CPU."""
     outcome = benchmark._outcome
-    return outcome.origin, outcome.record and outcome.record.processor
+    return outcome.origin == "shipped", outcome.record and outcome.record.processor
 
 
 def _verdict(group: list[Entry]) -> Text:

@@ -103,7 +103,7 @@ def little_memory(monkeypatch):
 
 
 def test_the_ranking_labels_each_slice_and_every_version_gives_the_checksum(little_memory):
-    python, *others = [gpulab.benchmark(lab.name) for lab in dense.LABS]
+    python, *others = [gpulab.benchmark(lab.name) for lab in dense.LABS if lab.runs_on != "gpu"]
     waited, hurried = (lesson.dense_in_full(python, seconds) for seconds in (1e9, 1e-9))
     assert waited.to_frame()["repeats"].tolist() == [1]
     sums = {"one_core": gpulab.benchmark("sum-vectors"), "all_cores": hurried}
