@@ -48,6 +48,10 @@ class Lab:
     of_network: Callable[[Network, int], Cases] | None = None
     may_round: bool = False  # whether a convolution's operands may be halves
     must_overlap: bool = False  # whether a large batch's copies must be free to run under kernels
+    # More cases to check on a GPU: too large for the emulator, or with blocks that cooperate.
+    gpu_checks: tuple[Problem, ...] = ()
+    # What the grader emulates in place of the timed cases, where those cannot be made small.
+    long_checks: tuple[Problem, ...] = ()
 
     @property
     def checks(self) -> tuple[Problem, ...]:

@@ -129,13 +129,14 @@ def repeats_of(problem: Recurrence) -> int:
 STUDIED = (course_case(1, 256, LSTM), replace(course_case(128, 256, LSTM), T=64))
 STUDIED_SPLITS = ("batch", "units")
 
+COURSE_CASES = _timed(COURSE_SIZES, RNN, LSTM)
 PYTORCH = Peer("torch-rnn", "PyTorch", "recurrent_peer")
 PANELS = Lab(
     "rnn-panels",
     "Panels and tiles",
     "cpu",
     _checks(RNN, LSTM),
-    _timed(COURSE_SIZES, RNN, LSTM),
+    COURSE_CASES,
     peers=(PYTORCH,),
 )
 LABS = (

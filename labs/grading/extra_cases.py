@@ -14,6 +14,8 @@ TINY_IMAGES = Convolution(B=FULL_BATCH, C=1, M=1, H=3, W=4, K=2)
 
 def long_cases(lab: Lab) -> list[Case]:
     """Far longer than the book's small cases, and still quick on a CPU."""
+    if lab.long_checks:
+        return [Case(f"long {n}", problem) for n, problem in enumerate(lab.long_checks, start=1)]
     problems = lab.timed(CPU_BATCH, 16 * MIB)
     if lab.is_convolution and lab.shapes != "layers":
         (tiny,) = lab.as_asked(TINY_IMAGES)

@@ -30,6 +30,7 @@ ACCIDENTS = ("timeout", "crash", "compile", "launch")
 FOR_THE_OPERATOR = re.compile(r"\s*If the machine is only slow[^\n]*")
 MOST_LONG_BUFFERS = 1_000  # each has guard bands, which outweigh a tiny image
 UNWATCHED = "The emulator does not run this code, so races were not looked for."
+SOME_UNTRIED = "Some of this lab's cases need a GPU. Only the others were tried."
 HIDDEN = (
     "It passes the book's cases, but not a shape that only the grader tries. Does it assume "
     "something of B, C, M, H, W or K that the lab does not promise?"
@@ -89,6 +90,8 @@ class Replay:
             self._try_twice(judge, *small[0])
             self._try_long(judge, "emulate", long)
             self._try_hidden(judge, "emulate")
+        if self._lab.gpu_checks:
+            self._note(SOME_UNTRIED)
 
     def _try_twice(self, judge: Worker, case: Case, plan: Plan) -> None:
         try:

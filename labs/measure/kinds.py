@@ -182,7 +182,7 @@ def _impossible(reason: str) -> Callable[[int], list[Case]]:
 
 
 def small_cases(subject: Subject) -> list[Case]:
-    return _numbered(subject.lab.checks)
+    return _numbered(subject.lab.checks + subject.lab.gpu_checks)
 
 
 def _numbered(problems: tuple[Problem, ...]) -> list[Case]:
