@@ -1,5 +1,6 @@
-"""gpulab.rnn and gpulab.lstm beside torch.nn on the CPU: ten cases, on the same threads."""
+"""gpulab.rnn and gpulab.lstm beside torch.nn on ten cases: on the same threads, or on a GPU."""
 
+import argparse
 import statistics
 import time
 from functools import partial
@@ -14,39 +15,55 @@ from gpulab.worker.cpu_peer import keep_freed_memory
 WARM_UP, FEWEST, SECONDS = 2, 7, 1.0
 # The most that our time may be, as a multiple of PyTorch's.
 CELLS = (("RNN", gpulab.rnn, torch.nn.RNN, 1.0), ("LSTM", gpulab.lstm, torch.nn.LSTM, 1.5))
+# On a GPU, the least that our speed may be as a multiple of cuDNN's: in any case, and overall.
+GPU_LEAST, GPU_MEAN = 0.9, 2.0
 
 
-def medians(*calls):
+def medians(calls, wait):
     """They take turns, so that a busy moment slows both."""
     times = [[] for _ in calls]
     while len(times[0]) < WARM_UP + FEWEST or sum(map(sum, times)) < SECONDS:
         for call, seconds in zip(calls, times, strict=True):
             start = time.perf_counter()
             call()
+            wait()
             seconds.append(time.perf_counter() - start)
     return [statistics.median(seconds[WARM_UP:]) for seconds in times]
 
 
 @torch.inference_mode()
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpu", action="store_true", help="use CUDA tensors, beside cuDNN")
+    on_gpu = parser.parse_args().gpu
+    if on_gpu and not torch.cuda.is_available():
+        parser.error("PyTorch finds no GPU")
+    device, wait = ("cuda", torch.cuda.synchronize) if on_gpu else ("cpu", lambda: None)
     keep_freed_memory()
     torch.set_num_threads(cpu.cores())
-    print(f"{cpu.processor().name}, {cpu.cores()} threads, PyTorch {torch.__version__}")
-    print(f"{'':12}{'gpulab, ms':>12}{'PyTorch, ms':>13}{'Time ratio':>12}{'Difference':>12}")
-    missed = False
+    torch.backends.cudnn.allow_tf32 = False
+    threads = f"{cpu.processor().name}, {cpu.cores()} threads"
+    print(f"{torch.cuda.get_device_name() if on_gpu else threads}, PyTorch {torch.__version__}")
+    print(f"{'':12}  gpulab, ms  PyTorch, ms  Time ratio   Speed  Difference")
+    missed, speeds = False, []
     for name, function, module, limit in CELLS:
         for batch, hidden in COURSE_SIZES:
-            layer, x = module(hidden, hidden).eval(), torch.randn(COURSE_STEPS, batch, hidden)
+            layer = module(hidden, hidden, device=device).eval()
+            x = torch.randn(COURSE_STEPS, batch, hidden, device=device)
             calls = (partial(function, x, *layer.parameters()), partial(layer, x))
             difference = (calls[0]()[0] - calls[1]()[0]).abs().max().item()
-            ours, theirs = medians(*calls)
-            met = ours <= limit * theirs and difference <= 1e-5
+            ours, theirs = medians(calls, wait)
+            speeds.append(theirs / ours)
+            met = speeds[-1] >= (GPU_LEAST if on_gpu else 1 / limit) and difference <= 1e-5
             missed |= not met
             print(
-                f"{f'{name} {batch}×{hidden}':12}{ours * 1e3:12.2f}{theirs * 1e3:13.2f}"
-                f"{ours / theirs:12.2f}{difference:12.0e}{'' if met else '  missed'}"
+                f"{f'{name} {batch}×{hidden}':12}{ours * 1e3:12.3f}{theirs * 1e3:13.3f}"
+                f"{ours / theirs:12.2f}{speeds[-1]:7.2f}×{difference:12.0e}{'  missed' * (not met)}"
             )
-    return int(missed)
+    mean = statistics.geometric_mean(speeds)
+    too_low = on_gpu and mean < GPU_MEAN
+    print(f"Geometric mean of the speeds: {mean:.2f}×{'  missed' * too_low}")
+    return int(missed or too_low)
 
 
 if __name__ == "__main__":

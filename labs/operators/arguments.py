@@ -1,4 +1,4 @@
-"""What the recurrent operators refuse. C would read such arguments as if they were right."""
+"""What the recurrent operators refuse. A kernel would read such arguments as if they were right."""
 
 from collections.abc import Mapping
 
@@ -28,10 +28,16 @@ def require_tensors(function: str, given: Mapping[str, object]) -> None:
 
 def require_layer(function: str, gates: int, given: dict[str, Tensor | None]) -> None:
     tensors = {name: tensor for name, tensor in given.items() if tensor is not None}
+    device = tensors["x"].device
+    if device.type not in ("cpu", "cuda"):
+        raise UsageError(
+            f"{function} runs on the CPU or a CUDA GPU, but x is on {device}. Pass x.cpu()."
+        )
     for name, tensor in tensors.items():
-        if tensor.device.type != "cpu":
+        if tensor.device != device:
             raise UsageError(
-                f"{function} runs on the CPU, but {name} is on {tensor.device}. Pass {name}.cpu()."
+                f"{function} runs on one device, but x is on {device} and {name} is on "
+                f"{tensor.device}. Pass {name}.to(x.device)."
             )
         if tensor.dtype != torch.float32:
             raise UsageError(

@@ -1,4 +1,4 @@
-"""The recurrent operators' gradient, in PyTorch's own arithmetic: the C has only a forward pass."""
+"""The recurrent operators' gradient, in PyTorch's own arithmetic: ours is only a forward pass."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
 @torch.library.custom_op("gpulab::through_time", mutates_args=())
 def through_time(gradients: list[Tensor], y: Tensor, inputs: list[Tensor]) -> list[Tensor]:
     """From the gradients of y, and of an LSTM's last cell state, to those of the inputs."""
-    with torch.autocast("cpu", enabled=False):
+    with torch.autocast(y.device.type, enabled=False):
         return [gradient.contiguous() for gradient in _through_time(gradients, y, *inputs)]
 
 

@@ -5,9 +5,8 @@ from torch import Tensor
 
 from gpulab.catalog.recurrent import LSTM, RNN, Recurrence
 from gpulab.errors import UsageError
-from gpulab.operators import gradient
+from gpulab.operators import gradient, on_cpu, on_gpu
 from gpulab.operators.arguments import require_layer, require_tensors
-from gpulab.operators.kernel import kernel
 
 NAMES = ("x", "weight_ih", "weight_hh", "bias_ih", "bias_hh", "h_0", "c_0")
 FUNCTIONS = {RNN: "gpulab.rnn", LSTM: "gpulab.lstm"}
@@ -21,7 +20,7 @@ def rnn(
     bias_hh: Tensor | None = None,
     hx: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """One layer of `torch.nn.RNN` with tanh, in float32 on the CPU. Returns `output, h_n`.
+    """One layer of `torch.nn.RNN` with tanh, in float32 on a CPU or a GPU. Returns `output, h_n`.
 
     `x` is (steps, batch, inputs), and the initial state `hx` is (1, batch, hidden).
     """
@@ -37,7 +36,7 @@ def lstm(
     bias_hh: Tensor | None = None,
     hx: tuple[Tensor, Tensor] | None = None,
 ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    """One layer of `torch.nn.LSTM`, in float32 on the CPU. Returns `output, (h_n, c_n)`.
+    """One layer of `torch.nn.LSTM`, in float32 on a CPU or a GPU. Returns `output, (h_n, c_n)`.
 
     `x` is (steps, batch, inputs), and the initial state `hx` is two of (1, batch, hidden).
     """
@@ -84,12 +83,8 @@ def _lstm(
 def _forward(gates: int, *given: Tensor) -> tuple[Tensor, Tensor]:
     y, c = _outputs(gates, *given)
     if y.numel():
-        inputs = [tensor.contiguous() for tensor in given[:6]]  # held here until C has finished
-        if gates == LSTM:
-            c.copy_(given[6])
         problem = Recurrence(len(y), y.shape[1], given[0].shape[2], y.shape[2], gates)
-        addresses = [tensor.data_ptr() for tensor in (y, c, *inputs)]
-        kernel().forward(addresses, problem, torch.get_num_threads(), "either")
+        (on_gpu if y.is_cuda else on_cpu).forward(problem, y, c, given)
     return y, c
 
 

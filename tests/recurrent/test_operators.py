@@ -10,6 +10,7 @@ from gpulab.cells import starters
 
 torch = pytest.importorskip("torch")
 cells = pytest.mark.parametrize("cell", ["rnn", "lstm"])
+devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 
 
 def layer_and_inputs(cell, T=9, B=7, inputs=5, H=70, **options):
@@ -19,8 +20,18 @@ def layer_and_inputs(cell, T=9, B=7, inputs=5, H=70, **options):
     return layer, torch.randn(T, B, inputs), h_0 if cell == "rnn" else (h_0, c_0)
 
 
-def ours(cell, layer, x, hx=None):
-    return getattr(gpulab, cell)(x, *layer.parameters(), hx=hx)
+def moved(value, device):
+    if isinstance(value, tuple):
+        return tuple(moved(part, device) for part in value)
+    return value if value is None else value.to(device)
+
+
+def ours(cell, layer, x, hx=None, device="cpu"):
+    """The module stays on the CPU, where nothing rounds to TF32."""
+    x, weights, hx = moved((x, tuple(layer.parameters()), hx), device)
+    outputs = getattr(gpulab, cell)(x, *weights, hx=hx)
+    assert {tensor.device.type for tensor in flat(outputs)} == {device}
+    return moved(outputs, "cpu")
 
 
 def flat(value):
@@ -32,30 +43,63 @@ def assert_same(got, expected):
 
 
 @cells
+@devices
 @pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (9, 7, 5, 70), (256, 1, 128, 128), (3, 0, 4, 6)])
-def test_they_match_torch_nn(cell, sizes):
+def test_they_match_torch_nn(cell, sizes, device):
     layer, x, hx = layer_and_inputs(cell, *sizes)
-    assert_same(ours(cell, layer, x), layer(x))
-    assert_same(ours(cell, layer, x, hx), layer(x, hx))
+    assert_same(ours(cell, layer, x, device=device), layer(x))
+    assert_same(ours(cell, layer, x, hx, device), layer(x, hx))
 
 
 @cells
-def test_no_biases_and_strided_arguments(cell):
+@pytest.mark.gpu
+@pytest.mark.parametrize("sizes", [(40, 70, 33, 301), (3, 2, 4, 2100)], ids=["groups", "fallback"])
+def test_layers_too_large_for_one_block(cell, sizes):
+    layer, x, hx = layer_and_inputs(cell, *sizes)
+    assert_same(ours(cell, layer, x, hx, "cuda"), layer(x, hx))
+
+
+@cells
+@pytest.mark.gpu
+def test_they_wait_for_the_caller_s_stream_and_take_unaligned_tensors(cell):
+    layer, x, _ = layer_and_inputs(cell, inputs=8, H=320)
+    function, weights = getattr(gpulab, cell), moved(tuple(layer.parameters()), "cuda")
+    real, late = x.cuda(), torch.zeros(x.numel() + 1, device="cuda")[1:].view(x.shape)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda.synchronize()
+        function(late, *weights)  # compiles, and loads this stream's module
+        torch.cuda._sleep(200_000_000)
+        late.copy_(real)
+        got = moved(function(late, *weights), "cpu")
+    assert_same(got, layer(x))
+
+
+@pytest.mark.gpu
+def test_weights_left_on_the_cpu_are_named():
+    layer, x, _ = layer_and_inputs("rnn")
+    with pytest.raises(gpulab.GpulabError, match="x is on cuda:0 and weight_ih is on cpu"):
+        gpulab.rnn(x.cuda(), *layer.parameters())
+
+
+@cells
+@devices
+def test_no_biases_and_strided_arguments(cell, device):
     layer, x, hx = layer_and_inputs(cell, bias=False)
 
     def strided(tensor):
-        return torch.stack([tensor, tensor + 1], dim=-1)[..., 0]
+        return torch.stack([tensor, tensor + 1], dim=-1).to(device)[..., 0]
 
     state = strided(hx) if cell == "rnn" else tuple(map(strided, hx))
     got = getattr(gpulab, cell)(strided(x), *map(strided, layer.parameters()), hx=state)
-    assert_same(got, layer(x, hx))
+    assert_same(moved(got, "cpu"), layer(x, hx))
 
 
 @cells
-def test_nan_stays_in_its_sequence_and_huge_inputs_saturate(cell):
+@devices
+def test_nan_stays_in_its_sequence_and_huge_inputs_saturate(cell, device):
     layer, x, hx = layer_and_inputs(cell)
     x[4, 2, 1], x[1, 3, 0], x[2, 5, 0] = torch.nan, torch.inf, -1e30
-    got = ours(cell, layer, x, hx)
+    got = ours(cell, layer, x, hx, device)
     assert got[0][4:, 2].isnan().all() and got[0].isnan().sum() == got[0][4:, 2].numel()
     wide = hx.double() if cell == "rnn" else tuple(state.double() for state in hx)
     assert_same(flat(got), [tensor.float() for tensor in flat(layer.double()(x.double(), wide))])
@@ -69,13 +113,14 @@ def test_tanh_is_accurate_from_tiny_to_huge():
 
 
 @cells
-def test_gradients_are_torch_nn_s(cell):
+@devices
+def test_gradients_are_torch_nn_s(cell, device):
     layer, x, hx = layer_and_inputs(cell, H=6)
     leaves = [tensor.requires_grad_() for tensor in (x, *flat(hx), *layer.parameters())]
     weights = [torch.randn_like(output) for output in flat(layer(x, hx))]
     got, expected = (
         torch.autograd.grad(flat(outputs), leaves, weights)
-        for outputs in (ours(cell, layer, x, hx), layer(x, hx))
+        for outputs in (ours(cell, layer, x, hx, device), layer(x, hx))
     )
     assert_same(got, expected)
 
@@ -92,14 +137,17 @@ def test_derivatives_that_they_lack_are_refused(cell):
 
 
 @cells
-def test_opcheck_and_compiling(cell):
+@devices
+def test_opcheck_and_compiling(cell, device):
     layer, x, hx = layer_and_inputs(cell, T=3, B=2, H=4)
     function = getattr(gpulab, cell)  # which registers the operator
+    expected = layer(x, hx)
+    layer, x, hx = layer.to(device), x.to(device), moved(hx, device)
     arguments = (x, *layer.parameters(), *flat(hx))
     report = torch.library.opcheck(getattr(torch.ops.gpulab, cell), arguments)
     assert set(report.values()) == {"SUCCESS"}
     compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
-    assert_same(compiled(x, *layer.parameters(), hx), layer(x, hx))
+    assert_same(moved(compiled(x, *layer.parameters(), hx), "cpu"), expected)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +162,8 @@ def test_opcheck_and_compiling(cell):
         ("weight_ih", lambda w: w.to_sparse(), "dense"),
         ("weight_hh", lambda w: w.T, r"weight_hh as \(4 × hidden, hidden\)"),
         ("bias_hh", lambda b: b[1:], r"bias_hh .* \(280,\)"),
-        ("bias_ih", lambda b: b.to("meta"), "on the CPU, but bias_ih is on meta"),
+        ("bias_ih", lambda b: b.to("meta"), "x is on cpu and bias_ih is on meta"),
+        ("x", lambda x: x.to("meta"), "the CPU or a CUDA GPU, but x is on meta"),
         ("hx", lambda hx: hx[0], "as a pair"),
         ("hx", lambda hx: (hx[0], hx[1][0]), r"c_0 as \(1, batch, hidden\)"),
     ],
