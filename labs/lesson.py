@@ -16,8 +16,10 @@ from gpulab.display.blocks import Folded, Page, Shown, Text, Verbatim
 from gpulab.display.floor import Floor
 from gpulab.display.number_formats import NumberFormats
 from gpulab.display.roofline import Roofline
+from gpulab.display.scaling.gpu_blocks import BlockScaling
 from gpulab.display.scaling.study import Scaling
 from gpulab.files import read_text
+from gpulab.measure import block_scaling as block_study
 from gpulab.measure import scaling as study
 from gpulab.measure.subject import Subject
 from gpulab.network import choice
@@ -33,7 +35,7 @@ __all__ = ["bandwidth", "draw", "floor", "layers", "listing", "machine", "roofli
 __all__ += ["error_against_time", "number_formats"]
 __all__ += ["dense_arrays", "dense_in_full", "dense_ranking"]
 __all__ += ["compare_devices", "compare_optimisers", "compare_waiting", "sweep_workers", "train"]
-__all__ += ["mpi_listing", "scaling"]
+__all__ += ["block_scaling", "mpi_listing", "scaling"]
 
 
 def draw(name: str) -> Page:
@@ -102,6 +104,11 @@ def scaling(solution: SolutionLike) -> Scaling:
     subject = Subject.of(solution, None, {})
     live = [api.with_progress(study.request(subject, means)) for means in study.MEANS]
     return Scaling(live, study.from_a_larger_machine(live))
+
+
+def block_scaling(solution: SolutionLike) -> BlockScaling:
+    """Time a solution to lab rnn-persistent on more and more of a GPU's blocks."""
+    return BlockScaling(block_study.measure(Subject.of(solution, None, {}), api.with_progress))
 
 
 def mpi_listing() -> Page:

@@ -1,5 +1,6 @@
 """The result of `gpulab.compare`: versions side by side, in one table and one chart."""
 
+import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LINEAR_RANGE = 40  # beyond this ratio, the fastest bar would be invisible on a linear axis
+MOST_COLUMNS = 6  # more cases than this get a row each
 
 
 class Comparison(Tabular):
@@ -86,6 +88,8 @@ class Comparison(Tabular):
     def _case_table(self, baseline: Benchmark) -> Table:
         """For any problem but a convolution: a column for each case."""
         labels = list(dict.fromkeys(t.label for b in self._timed for t in b._timings))
+        if len(labels) > MOST_COLUMNS:
+            return self._long_table(baseline, labels)
         labels = labels if len(labels) > 1 else []
         rows = []
         for b in self._timed:
@@ -96,6 +100,19 @@ class Comparison(Tabular):
             rows.append([b._title, *cases, units.duration(_cost(b)), speed])
         total = "Total" if labels else "Median"
         return Table(["Version", *labels, total, f"Speed against {baseline._title}"], rows)
+
+    def _long_table(self, baseline: Benchmark, labels: list[str]) -> Table:
+        """A total would follow the longest case. In a geometric mean, each counts the same."""
+        columns = [["Case", *labels, "Geometric mean"]]
+        for b in self._timed:
+            medians = {t.label: units.duration(t.median) for t in b._timings}
+            columns.append([b._title, *(medians.get(label, "") for label in labels), ""])
+            if b is not baseline and (speeds := case_speeds(b, baseline)):
+                each = [_times(speeds[label]) if label in speeds else "" for label in labels]
+                mean = _times(statistics.geometric_mean(speeds.values()))
+                columns.append([f"Against {baseline._title}", *each, mean])
+        header, *rows = zip(*columns, strict=True)
+        return Table(header, rows)
 
     def _verdict(self) -> list[Block]:
         """Who won, among versions that ran the same work on the same machine."""
@@ -151,6 +168,16 @@ class Comparison(Tabular):
             axes.set(xlim=(0, max(totals) * 1.12), xlabel=label)
         axes.grid(axis="both" if logarithmic else "x")
         return figure
+
+
+def case_speeds(benchmark: Benchmark, baseline: Benchmark) -> dict[str, float]:
+    """By label, for the cases that both ran. Times from two GPUs say nothing about the code."""
+    both_on_gpus = all(b._outcome.request.subject.on_gpu for b in (benchmark, baseline))
+    if both_on_gpus and benchmark._machine != baseline._machine:
+        return {}
+    theirs = {t.description: t.median for t in baseline._timings}
+    shared = (t for t in benchmark._timings if t.description in theirs)
+    return {t.label: theirs[t.description] / t.median for t in shared}
 
 
 def _problem(benchmark: Benchmark) -> str:

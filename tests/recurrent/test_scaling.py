@@ -124,7 +124,9 @@ def test_another_lab_is_refused():
         lesson.scaling("rnn-batch")
 
 
-def test_the_fullest_poster_prints_on_one_page(only_stored, shipped, tmp_path, monkeypatch):
+def test_the_fullest_poster_prints_on_one_page(
+    made_up_gpu, only_stored, shipped, tmp_path, monkeypatch
+):
     save_made_up(shipped, 16)
     timed = gpulab.benchmark("rnn-panels")
     rows = [
@@ -135,7 +137,9 @@ def test_the_fullest_poster_prints_on_one_page(only_stored, shipped, tmp_path, m
     study = lesson.scaling("rnn-panels")
     record = study._machines[0].outcomes[0].record
     timed._outcome = replace(timed._outcome, origin="stored", record=record, result={"cases": rows})
-    page = study.poster(timed, timed, title="<Wide> Words " * 9, findings="Many words. " * 99)
+    words = {"title": "<Wide> Words " * 9, "findings": "Many words. " * 99}
+    page = study.poster(timed, timed, on_gpu=made_up_gpu, **words)
+    assert "LSTM, GPU, against cuDNN" in repr(page) and "kernel on the generic" in repr(page)
     assert "not a measurement" in repr(page) and "`findings` is cut to 500" in repr(page)
     document = base64.b64decode(re.search(r'base64,([^"]+)">poster', page._repr_html_())[1])
     assert b"&lt;Wide&gt;" in document and b"1.00\xc3\x97" in document

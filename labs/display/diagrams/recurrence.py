@@ -1,4 +1,4 @@
-"""Chapter 14: two ways to split a recurrence, and the shapes of speed-up curves."""
+"""Chapter 14: two ways to split a recurrence, speed-up curves, and a persistent kernel."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from gpulab.display import canvas
 from gpulab.display.blocks import Plot
 from gpulab.display.diagrams.sheet import Sheet
-from gpulab.display.palette import GREEN, INK, PINK, PURPLE, RED, SKY
+from gpulab.display.palette import GREEN, GREY, INK, ORANGE, PINK, PURPLE, RED, SKY
 
 SEQUENCES, UNITS, STEPS, PITCH = 4, 6, 4, 9.6
 OWNERS = (SKY, PINK)
@@ -72,7 +72,40 @@ def speed_up_shapes() -> Figure:
     return figure
 
 
+def persistent_kernel() -> Figure:
+    sheet = Sheet(42, 14.6)
+    launch, load, multiply, swap = (GREY, 3.2), (ORANGE, 3.6), (GREEN, 1.8), (PURPLE, 1.0)
+    timelines = {
+        "A launch per step: every step fetches the weights again": [launch, load, multiply] * STEPS,
+        "A persistent kernel: the weights stay in registers, and only h travels": [
+            *(launch, load, multiply),
+            *(swap, multiply) * (STEPS - 1),
+        ],
+    }
+    for row, (title, parts) in enumerate(timelines.items()):
+        top = 2 + 5.6 * row
+        sheet.text(0.5, top - 1.1, title, ha="left", weight="bold")
+        for block in range(2):
+            sheet.text(0.5, top + 1.5 * block + 0.6, f"block {block}", ha="left")
+            left = 4.5
+            for colour, width in parts:
+                sheet.box(left, top + 1.5 * block, width, 1.2, colour)
+                left += width
+    keys = {"launch": launch, "read w_hh": load, "compute a step": multiply, "exchange h": swap}
+    for left, (words, (colour, _)) in zip((4.5, 10, 17, 26), keys.items(), strict=True):
+        sheet.box(left, 12.4, 1, 1, colour)
+        sheet.text(left + 1.5, 12.9, words, ha="left")
+    sheet.text(41.5, 12.9, "not to scale", ha="right", style="italic")
+    return sheet.figure
+
+
 DIAGRAMS = {
+    "persistent-kernel": Plot(
+        persistent_kernel,
+        "Two timelines of four steps. With a launch per step, each step is a launch, a read of the "
+        "weights and the arithmetic. A persistent kernel launches and reads once, and then "
+        "alternates between arithmetic and exchanging h.",
+    ),
     "two-splits": Plot(
         two_splits,
         "The hidden state of four sequences over four steps, shared by two threads. Split by rows, "

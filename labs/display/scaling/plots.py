@@ -43,7 +43,7 @@ def measured(machine: Machine, height: float = 4.6) -> Plot:
             lower.locator_params(axis="x", integer=True, min_n_ticks=1)
         for row, label in zip(grid, ("Speed-up, ×", "Efficiency, %"), strict=True):
             row[0].set(ylabel=label, ylim=(0, 1.05 * row[0].get_ylim()[1]))
-        return _finished(figure)
+        return finished(figure)
 
     ends = "; ".join(
         f"{c.case}, {version(c)}: {machine.speed_up(c, c.most):.2f} on {c.most}"
@@ -52,7 +52,9 @@ def measured(machine: Machine, height: float = 4.6) -> Plot:
     return Plot(draw, f"Speed-up and efficiency against processors. {machine.title}. {ends}.")
 
 
-def projected(machine: Machine, fits: list[Fit], height: float = 3.2) -> Plot:
+def projected(
+    machine: Machine, fits: list[Fit], height: float = 3.2, *, with_legend: bool = True
+) -> Plot:
     cases = list(dict.fromkeys(fit.model.curve.case for fit in fits))
 
     def draw() -> "Figure":
@@ -74,7 +76,7 @@ def projected(machine: Machine, fits: list[Fit], height: float = 3.2) -> Plot:
             canvas.plain_log_ticks(axes.xaxis)
             canvas.plain_log_ticks(axes.yaxis)
         row[0].set_ylabel("Speed-up, ×")
-        return _finished(figure)
+        return finished(figure, with_legend)
 
     ends = "; ".join(
         f"{f.model.curve.case}, {version(f.model.curve)}: {at_projected(machine, f)[0]:.1f}"
@@ -106,11 +108,12 @@ def _style(curve: Curve) -> dict[str, Any]:
     return own | MARKS[curve.means]
 
 
-def _finished(figure: "Figure") -> "Figure":
+def finished(figure: "Figure", with_legend: bool = True) -> "Figure":
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         axes.grid()
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=len(entries))
+    if with_legend:
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=len(entries))
     return figure

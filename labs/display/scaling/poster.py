@@ -7,9 +7,11 @@ from pathlib import Path
 from gpulab import units
 from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import STYLE, Block, Page, Table, Text
+from gpulab.display.comparison import case_speeds
 from gpulab.display.downloads import Download
 from gpulab.display.result import provenance
 from gpulab.display.scaling import plots
+from gpulab.display.scaling.gpu_blocks import BlockScaling
 from gpulab.display.scaling.machine import Machine, version
 from gpulab.display.scaling.projection import fits_of
 from gpulab.errors import UsageError
@@ -21,8 +23,9 @@ LONGEST = {"title": 80, "findings": 500}  # characters
 METHOD = (
     "Each step of a recurrent layer needs the one before, so processors can share only a step. "
     "They split the batch, and never wait; or they split the hidden units, and wait after every "
-    "step. Both run the same C, under OpenMP and under MPI, and are checked against float64."
+    "step. OpenMP and MPI run the same C, and every output is checked against float64."
 )
+ON_GPU = (BlockScaling, Benchmark, Benchmark)
 UNFITTED = "These times support no fit of a serial fraction and a cost of synchronising"
 
 
@@ -48,10 +51,19 @@ class Poster(Block):
 
 
 def poster(
-    machine: Machine, ours: Benchmark, library: Benchmark, title: str, findings: str
+    machine: Machine,
+    ours: Benchmark,
+    library: Benchmark,
+    title: str,
+    findings: str,
+    on_gpu: tuple[BlockScaling, Benchmark, Benchmark] | None,
 ) -> Page:
     if not (isinstance(ours, Benchmark) and isinstance(library, Benchmark)):
         raise UsageError("poster takes two results of gpulab.benchmark: yours, then PyTorch's.")
+    if on_gpu is not None and (not isinstance(on_gpu, tuple) or tuple(map(type, on_gpu)) != ON_GPU):
+        raise UsageError(
+            "poster takes on_gpu=(a result of lesson.block_scaling, your benchmark, cuDNN's)."
+        )
     words = {"title": " ".join(title.split()), "findings": " ".join(findings.split())}
     notes: list[Block] = []
     for name, most in LONGEST.items():
@@ -59,7 +71,8 @@ def poster(
             notes.append(Text(f"To fit one page, `{name}` is cut to {most} characters.", "note"))
             words[name] = f"{words[name][: most - 1]}…"
     blocks: list[Block] = [Text(METHOD), *_scaling(machine), *_projection(machine)]
-    blocks += _against(ours, library)
+    blocks += _gpu_blocks(on_gpu[0]) if on_gpu else []
+    blocks += _against([(ours, library), *([on_gpu[1:]] if on_gpu else [])])
     if words["findings"]:
         blocks += [Text("Findings", "heading"), Text(words["findings"])]
     sheet = Poster(words["title"], blocks)
@@ -74,7 +87,7 @@ def _scaling(machine: Machine) -> list[Block]:
         curve, count = min(runs, key=lambda run: run[0].seconds[run[1]])
         gain = f"{machine.speed_up(curve, count):.2f}× on {units.count(count, 'processor')}"
         leaders.append(f"{case}, {gain} ({version(curve)})")
-    plot = plots.measured(machine, 3.2)
+    plot = plots.measured(machine, 2.7)
     return [
         Text("Speed-up and efficiency", "heading"),
         replace(plot, alt=f"For the poster. {plot.alt}"),  # a plot's ids come from its alt text
@@ -86,25 +99,40 @@ def _projection(machine: Machine) -> list[Block]:
     if not (fits := fits_of(machine)):
         most = units.count(machine.most, "processor")
         return [Text("No projection", "heading"), Text(f"{UNFITTED}. They end at {most}.")]
-    plot = plots.projected(machine, fits, 1.9)
+    plot = plots.projected(machine, fits, 1.4, with_legend=False)  # the one above serves
     return [
         Text(f"A projection to {plots.PROJECTED} processors, not a measurement", "heading"),
         replace(plot, alt=f"For the poster. {plot.alt}"),
     ]
 
 
-def _against(ours: Benchmark, library: Benchmark) -> list[Block]:
-    theirs = {timing.description: timing.median for timing in library._timings}
-    cells: dict[str, dict[str, str]] = {}
-    for timing in (t for t in ours._timings if t.description in theirs):
-        cell, _, size = timing.label.partition(" ")
-        cells.setdefault(cell, {})[size] = f"{theirs[timing.description] / timing.median:.2f}×"
-    if not cells:
+def _gpu_blocks(study: BlockScaling) -> list[Block]:
+    if not study._curves:
         return []
-    sizes = list(next(iter(cells.values())))
-    rows = [[cell, *(speeds.get(size, "") for size in sizes)] for cell, speeds in cells.items()]
+    plot = study._plot(1.6, with_efficiency=False)
     return [
-        Text(f"Speed against {library._title}, on all cores", "heading"),
-        Table(["Batch × hidden", *sizes], rows),
-        Text(f"Above 1× is faster. {provenance(ours._outcome)}", "small"),
+        Text(f"A persistent kernel on the {study._gpu}", "heading"),
+        replace(plot, alt=f"For the poster. {plot.alt}"),
+    ]
+
+
+def _against(pairs: list[tuple[Benchmark, Benchmark]]) -> list[Block]:
+    rows: dict[str, dict[str, str]] = {}
+    sources = []
+    for ours, library in pairs:
+        where = "GPU" if ours._outcome.request.subject.on_gpu else "CPU"
+        for label, speed in case_speeds(ours, library).items():
+            cell, _, size = label.partition(" ")
+            rows.setdefault(f"{cell}, {where}, against {library._title}", {})[size] = (
+                f"{speed:.2f}×"
+            )
+            sources.append(provenance(ours._outcome))
+    if not rows:
+        return []
+    sizes = list(next(iter(rows.values())))
+    table = [[name, *(speeds.get(size, "") for size in sizes)] for name, speeds in rows.items()]
+    return [
+        Text("Speed against the libraries: above 1× is faster", "heading"),
+        Table(["Batch × hidden", *sizes], table),
+        Text(" ".join(dict.fromkeys(sources)), "small"),
     ]

@@ -7,6 +7,7 @@ from gpulab.display.benchmark import Benchmark
 from gpulab.display.blocks import Block, Page, Shown, Text
 from gpulab.display.result import Tabular, failure, notes_of
 from gpulab.display.scaling import plots
+from gpulab.display.scaling.gpu_blocks import BlockScaling
 from gpulab.display.scaling.machine import NAMES, Machine, tables
 from gpulab.display.scaling.poster import poster
 from gpulab.display.scaling.projection import projection
@@ -39,11 +40,22 @@ class Scaling(Tabular):
         blocks = [block for machine in self._machines for block in projection(machine)]
         return Page(*blocks or self._absences())
 
-    def poster(self, ours: Benchmark, library: Benchmark, *, title: str, findings: str) -> Shown:
-        """One page, from the machine with the most cores and the two benchmarks."""
+    def poster(
+        self,
+        ours: Benchmark,
+        library: Benchmark,
+        *,
+        title: str,
+        findings: str,
+        on_gpu: tuple[BlockScaling, Benchmark, Benchmark] | None = None,
+    ) -> Shown:
+        """One page, from the machine with the most cores and the two benchmarks.
+
+        `on_gpu` adds a study of blocks, and the benchmarks of a kernel and of cuDNN.
+        """
         if not self._machines:
             return Page(*self._absences())
-        return poster(self._machines[-1], ours, library, title, findings)
+        return poster(self._machines[-1], ours, library, title, findings, on_gpu)
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
