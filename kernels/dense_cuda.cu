@@ -23,7 +23,7 @@ __global__ void finish(double* y, const double* partial, size_t slices, size_t o
   if (j >= outputs) return;  // a whole warp leaves, so no shuffle misses a lane
   double sum = 0.0;
   for (size_t slice = lane; slice < slices; slice += 32) sum += partial[j * slices + slice];
-  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_down_sync(0xffffffff, sum, lanes);
+  for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_down_sync(0xffffffff, sum, gap);
   if (lane == 0) y[j] = sum > 0.0 ? sum : 0.0;
   // END SOLUTION
 }

@@ -6,7 +6,7 @@ import gpulab
 
 sliced = gpulab.cuda(Path(__file__).with_name("dense_cuda.cu"))
 
-THREADS, WARPS = 256, 8  # in a block of each kernel
+THREADS, WARPS = 512, 8  # in a block of each kernel
 FEWEST_ROWS = 16  # in a slice, or adding up the slices would rival the product itself
 
 
