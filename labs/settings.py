@@ -29,6 +29,12 @@ def build_start() -> str | None:
     return os.environ.get("GPULAB_BUILD_START") or None
 
 
+def chapters_at_once() -> int | None:
+    """How many chapters a build may execute side by side, if that is not left to the machine."""
+    name = "GPULAB_CHAPTERS_AT_ONCE"
+    return math.ceil(min(_positive(name, 1), 1_000)) if os.environ.get(name) else None
+
+
 def patience() -> float:
     """The factor on every time limit."""
     return _positive("GPULAB_PATIENCE", 1.0)

@@ -16,7 +16,7 @@ from gpulab import project
 from gpulab.measure import session
 
 SHARED = Path(__file__).parents[2] / "shared"
-SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START", "EMULATOR")
+SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START", "EMULATOR", "TURNS")
 
 
 def pytest_configure():

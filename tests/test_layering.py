@@ -9,7 +9,7 @@ import pytest
 
 LABS = Path(__file__).parents[1] / "labs"
 LAYERS = [
-    "errors journal units project files machine settings",
+    "errors journal units project files machine settings turns",
     "network",
     "plan",
     "loading",

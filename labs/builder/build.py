@@ -13,8 +13,9 @@ from gpulab.builder import executed
 from gpulab.builder.contents import Book, Page
 from gpulab.builder.dependencies import SavedLabs, surroundings
 from gpulab.builder.executed import Basis
+from gpulab.builder.execution import Run
 from gpulab.builder.notebooks import fingerprint, read_source
-from gpulab.builder.progress import execute_in_turn
+from gpulab.builder.progress import execute_all
 from gpulab.builder.rendering import render, require_renderer
 from gpulab.builder.starter import copy_course, packaged_course
 from gpulab.errors import BadFileError, GpulabError
@@ -77,7 +78,8 @@ def _execute(book: Book, chapters: Sequence[Page], keeping: bool) -> bool:
     # Times from the kept pages' build are used again, so that all the pages agree.
     began = min((basis.build_start for basis in kept.values()), default=now())
     failed = []
-    for run in execute_in_turn(chapters, book.cell_seconds, {"GPULAB_BUILD_START": began}):
+
+    def save(run: Run) -> None:
         if run.notebook is not None:
             lacking = any(f.status == "unmeasured" and (gpu or not f.gpu) for f in run.figures)
             complete = not (run.errors or lacking or run.must_run_again)
@@ -86,11 +88,13 @@ def _execute(book: Book, chapters: Sequence[Page], keeping: bool) -> bool:
             executed.save(run.page, run.notebook, basis, evidence)
         if run.errors:
             failed.append(run.page.name)
+
+    execute_all(chapters, book.cell_seconds, {"GPULAB_BUILD_START": began}, gpu, save)
     if kept:
         print(
             f"Kept {units.count(len(kept), 'page')} that nothing has changed; --all runs them too."
         )
-    outcome = f"Failed: {', '.join(failed)}." if failed else "None failed."
+    outcome = f"Failed: {', '.join(sorted(failed))}." if failed else "None failed."
     print(f"Executed {len(chapters)} of {len(book.chapters)} pages", end=" ")
     print(f"in {time.monotonic() - start:.1f} s. {outcome}", flush=True)
     return not failed

@@ -21,7 +21,7 @@ from gpulab.network import choice
 from gpulab.store.record import digest
 
 SETTINGS = ("GPULAB_", "CUDA_VISIBLE_DEVICES", "CC", "CXX", "OMP_")
-UNRELATED = ("GPULAB_CHROMIUM", "GPULAB_LOCKS", "GPULAB_CACHE")
+UNRELATED = ("GPULAB_CHROMIUM", "GPULAB_LOCKS", "GPULAB_CACHE", "GPULAB_CHAPTERS_AT_ONCE")
 # What a cell may load from the top of the course folder. Beside the chapters, any file counts.
 LOADED = (".py", ".c", ".cu", ".cuh", ".h", ".npz")
 PROSE = (".ipynb", ".md", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".zip")

@@ -6,10 +6,10 @@ import re
 import signal
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -24,6 +24,7 @@ from gpulab.errors import BadFileError, UnavailableError
 STARTUP_SECONDS = 300  # importing from a cluster's network file system can take minutes
 TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+T = TypeVar("T")
 
 # nbclient logs what it also raises, and we report that in our own words.
 _SILENT = logging.Logger("gpulab.builder", logging.CRITICAL)
@@ -42,6 +43,28 @@ class Run:
 
 def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
     """Run `page` in a fresh kernel whose environment also has `settings`."""
+    return until_stopped(execution(page, cell_seconds, settings))
+
+
+def until_stopped(work: Awaitable[T]) -> T:
+    """Ctrl-C, or a scheduler's SIGTERM, cancels the work, which takes its kernels along."""
+
+    async def cancellable() -> T:
+        task = asyncio.current_task()
+        assert task is not None
+        for stop_signal in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(stop_signal, task.cancel)
+        return await work
+
+    try:
+        return asyncio.run(cancellable())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+async def execution(
+    page: Page, cell_seconds: int, settings: Mapping[str, str], cores: set[int] | None = None
+) -> Run:
     try:
         notebook = read_source(page.source)
     except BadFileError as error:
@@ -53,10 +76,7 @@ def execute(page: Page, cell_seconds: int, settings: Mapping[str, str]) -> Run:
     with tempfile.TemporaryDirectory(prefix="gpulab-") as folder, tempfile.TemporaryFile() as log:
         journal = Path(folder) / "journal.jsonl"
         settings = {**settings, "GPULAB_JOURNAL": str(journal)}
-        try:
-            asyncio.run(_run_in_kernel(notebook, page.source.parent, cell_seconds, settings, log))
-        except asyncio.CancelledError:
-            raise KeyboardInterrupt from None
+        await _run_in_kernel(notebook, page.source.parent, cell_seconds, settings, log, cores)
         figures, used = read_journal(journal), labs_used(journal)
         again = must_run_again(journal)
     for cell in code_cells(notebook):
@@ -81,13 +101,11 @@ async def _run_in_kernel(
     cell_seconds: int,
     settings: Mapping[str, str],
     log: BinaryIO,
+    cores: set[int] | None,
 ) -> None:
     task = asyncio.current_task()
     assert task is not None
-    for stop_signal in STOP_SIGNALS:  # a scheduler's SIGTERM must take the kernel along too
-        asyncio.get_running_loop().add_signal_handler(stop_signal, task.cancel)
-
-    async with running_kernel(folder, settings, log) as manager:
+    async with running_kernel(folder, settings, log, cores) as manager:
         client = NotebookClient(
             notebook,
             manager,

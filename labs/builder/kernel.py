@@ -28,9 +28,9 @@ class _ThisPython(KernelSpecManager):
 
 @asynccontextmanager
 async def running_kernel(
-    folder: Path, settings: Mapping[str, str], log: BinaryIO
+    folder: Path, settings: Mapping[str, str], log: BinaryIO, cores: set[int] | None
 ) -> AsyncIterator[AsyncKernelManager]:
-    """Start a kernel in `folder`, with `settings` added to its environment.
+    """Start a kernel in `folder`, on `cores` if given, with `settings` added to its environment.
 
     Its own output goes to `log`, since even a healthy kernel can print a traceback as it ends.
     """
@@ -47,6 +47,8 @@ async def running_kernel(
             await manager.start_kernel(
                 cwd=str(folder), env=_environment(settings), stdout=log, stderr=log
             )
+            if cores and sys.platform == "linux":
+                os.sched_setaffinity(manager.provisioner.pid, cores)  # type: ignore[union-attr]
             yield manager
             finished = True
         finally:

@@ -10,9 +10,10 @@ from gpulab import project
 from gpulab.builder.contents import Book
 from gpulab.builder.execution import Run
 from gpulab.builder.journal import Figure
-from gpulab.builder.progress import execute_in_turn
+from gpulab.builder.progress import execute_all
 from gpulab.errors import UsageError
 from gpulab.files import write_atomically
+from gpulab.measure import session
 
 
 def record(book: Book, destination: Path, current: Path | None = None) -> bool:
@@ -77,7 +78,9 @@ def _trial(book: Book, measure: str) -> Iterator[tuple[list[Run], Path]]:
     with tempfile.TemporaryDirectory(prefix="gpulab-store-") as folder:
         store = Path(folder).resolve()
         settings = {"GPULAB_STORE": str(store), "GPULAB_MEASURE": measure}
-        yield list(execute_in_turn(book.chapters, book.cell_seconds, settings)), store
+        runs: list[Run] = []
+        execute_all(book.chapters, book.cell_seconds, settings, session.gpu(), runs.append)
+        yield sorted(runs, key=lambda run: book.chapters.index(run.page)), store
 
 
 def _gpu_figures(runs: list[Run]) -> list[tuple[str, Figure]]:

@@ -1,8 +1,9 @@
 """Answering a request: by measuring where that is possible, and from a store where it is not."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 
-from gpulab import settings
+from gpulab import settings, turns
 from gpulab.errors import SolutionError, UnavailableError
 from gpulab.machine import cpu
 from gpulab.machine.cpu import Processor
@@ -83,7 +84,8 @@ def _obtain(request: Request, own: Store, shipped: Store, progress: Progress) ->
     if settings.measuring() == "missing" and (found := stored(request, own, shipped, {})):
         return found
     traced = Traced(request, device)
-    return reusable(traced, own) or _measure(traced, own, progress)
+    with turns.turn(traced.key):  # a chapter that wants the same figure waits, and then finds it
+        return reusable(traced, own) or _measure(traced, own, progress)
 
 
 def reusable(traced: Traced, store: Store) -> Outcome | None:
@@ -149,7 +151,13 @@ def _ask(traced: Traced, progress: Progress) -> Reply:
     message = traced.message(request.job)
     if not (request.own_worker or uses_libraries):
         return session.worker.ask(message, progress)
-    with Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker:
+    # A worker takes its own turn, unless its start is part of what is measured.
+    is_cold = request.job == "whole_run" or request.parameters.get("whole_program", False)
+    message["has_turn"] = is_cold
+    with (
+        turns.turn() if is_cold else nullcontext(),
+        Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker,
+    ):
         try:
             return worker.ask(message, progress)
         except UnavailableError as error:

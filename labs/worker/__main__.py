@@ -15,6 +15,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from gpulab import turns
 from gpulab.errors import BadFileError, SolutionError, UnavailableError
 from gpulab.worker import channel, confined
 from gpulab.worker.versions import software
@@ -37,6 +38,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             return {"unavailable": f"{channel.GPU_REFUSED} ({cause}). Is someone else using it?"}
         return {"bug": traceback.format_exc()}
     finally:
+        turns.give_up()
         sys.stdout.flush()
         ctypes.CDLL(None).fflush(None)  # the solution's printf
     return {**reply, "software": software()}

@@ -1,6 +1,7 @@
 """The worker's end of its line to the client: one JSON object a line."""
 
 import json
+import math
 import threading
 from typing import Any, TextIO
 
@@ -31,6 +32,11 @@ def preparing(stage: str, headline: str | None = None) -> None:
     From a `headline` on, the reader is shown that in place of each stage.
     """
     send({"stage": stage, "limit": SET_UP_LIMIT, "theirs": False, "headline": headline})
+
+
+def waiting(stage: str) -> None:
+    """Announce a wait for somebody else's work, which has limits of its own."""
+    send({"stage": stage, "limit": math.inf, "theirs": False})
 
 
 def running(stage: str, limit: float) -> None:

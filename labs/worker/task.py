@@ -2,11 +2,12 @@
 
 import importlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from gpulab import turns
 from gpulab.catalog.labs import LAB_PEERS, problem_from_json
 from gpulab.catalog.problem import Problem
 from gpulab.cells.notebooks import LabCells
@@ -63,7 +64,18 @@ class Task:
 
     @property
     def backend(self) -> Backend:
+        self.wait_for_turn()
         return _backend(self.device)
+
+    def wait_for_turn(self) -> None:
+        if not (self.device and turns.is_due()) or self._request.get("has_turn"):
+            return
+        # Importing takes seconds, which no other chapter need wait for.
+        with suppress(ImportError):
+            importlib.import_module("torch" if "peer" in self._request else "cupy")
+        channel.waiting(turns.WAITING)
+        turns.take()
+        channel.preparing("starting on the GPU")
 
     def bind(self, case: Case) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gpulab import turns
 from gpulab.worker import channel
 from gpulab.worker.activity import summarise
 from gpulab.worker.gpu.tracer import Tracer
@@ -17,6 +18,7 @@ def run(request: dict[str, Any], result: dict[str, Any]) -> None:
             infer(request, result, traced=True)
     else:
         _profile_cases(Task(request, result), tracer, result)
+    turns.give_up()
     channel.preparing("summarising the trace")
     result.update(summarise(tracer.sections))
 

@@ -59,6 +59,8 @@ def sanitize(
     """Raises what is found. It returns only if every tool saw every case, and found nothing."""
     program, result["version"] = SANITIZER.find()
     result["tools"] = list(tools)
+    task.wait_for_turn()  # one for all the tools, which run side by side
+    request = request | {"has_turn": True}
     with tempfile.TemporaryDirectory(prefix="gpulab-") as folder, ExitStack() as running:
 
         def start(tool: str, options: Sequence[str]) -> Run:

@@ -12,9 +12,12 @@ from typing import Any, Self
 
 import psutil
 
+from gpulab import turns
 from gpulab.errors import Finding, GpulabError, UnavailableError
+from gpulab.worker import channel
 
 POLL = 0.2  # seconds
+WAITING_SIGN = "waiting"
 
 
 def environment() -> dict[str, str]:
@@ -52,6 +55,9 @@ class Replay:
     def wait(self, limit: float, has_enough: Callable[[], bool] = lambda: False) -> None:
         """Until it ends, or has done enough, or `limit` seconds after its start."""
         while self._process.poll() is None:
+            if self._reply_file.with_name(WAITING_SIGN).exists():
+                self._start = time.monotonic()
+                channel.preparing(turns.WAITING)
             self.overran = time.monotonic() > self._start + limit
             if self.overran or has_enough():
                 self._stop()
