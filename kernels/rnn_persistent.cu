@@ -5,8 +5,8 @@
 //
 //               slice 0   slice 1   slice 0   slice 1  ...     A quad is four columns. A thread
 //     tile 0  | quad 0  | quad 0  | quad 1  | quad 1  |        keeps QUADS quads of its tile's
-//     tile 1  |         |         |         |         |        four rows: the first KEPT in
-//      ...                                                     registers, any others in shared.
+//     tile 1  |         |         |         |         |        four rows in registers.
+//      ...
 //
 // In a step every thread multiplies its weights by h. Then one thread for each unit of each
 // sequence adds up the slices and finishes the unit. Groups never wait for each other.
@@ -19,7 +19,6 @@
 #define SEQUENCES 1
 #define SLICES 8
 #define QUADS 4
-#define KEPT 4
 #endif
 
 constexpr int TILES = UNITS * G / 4;
@@ -32,23 +31,10 @@ struct alignas(4 * G) Gates {
 struct Shared {
   float h[SEQUENCES][WIDTH];
   Gates partial[SEQUENCES][SLICES][UNITS];  // 4 / G of them are a tile's four sums
-#if QUADS > KEPT
-  float4 weights[QUADS - KEPT][4][THREADS];
-#endif
 };
 
 // Indexed only by constants, once the loops are unrolled: otherwise it could not be in registers.
-struct Weights {
-  float4 kept[KEPT][4];
-  Shared& shared;
-
-  __device__ float4& at(int quad, int row) {
-#if QUADS > KEPT
-    if (quad >= KEPT) return shared.weights[quad - KEPT][row][threadIdx.x];
-#endif
-    return kept[quad][row];
-  }
-};
+using Weights = float4[QUADS][4];
 
 // Four weights of the block's row `row`, from column k. A unit's gates are neighbouring rows.
 __device__ float4 four_weights(const float* w_hh, int first_unit, int row, int k) {
@@ -60,7 +46,7 @@ __device__ float4 four_weights(const float* w_hh, int first_unit, int row, int k
 }
 
 // This thread's part of w_hh h, for one sequence: a sum for each of its tile's four rows.
-__device__ float4 multiply(Weights& weights, const float* h, int slice) {
+__device__ float4 multiply(const Weights& weights, const float* h, int slice) {
   float sums[4] = {};
   // BEGIN SOLUTION
 #pragma unroll
@@ -68,7 +54,7 @@ __device__ float4 multiply(Weights& weights, const float* h, int slice) {
     const float4 v = ((const float4*)h)[quad * SLICES + slice];  // one load serves 16 products
 #pragma unroll
     for (int row = 0; row < 4; row++) {
-      const float4 w = weights.at(quad, row);
+      const float4 w = weights[quad][row];
       sums[row] = sums[row] + w.x * v.x + w.y * v.y + w.z * v.z + w.w * v.w;
     }
   }
@@ -112,10 +98,12 @@ __device__ void send(volatile Letter* to, float value, int step) {
 }
 
 __device__ void receive(Shared& shared, const volatile Letter* mailbox, int count, int step) {
-  Letter letters[LETTERS] = {};
-  auto is_due = [&](int i) {
-    return i * THREADS + threadIdx.x < count && letters[i] >> 32 != step;
-  };
+  Letter letters[LETTERS];
+#pragma unroll
+  for (int i = 0; i < LETTERS; i++)  // those past `count` are not waited for
+    letters[i] = i * THREADS + threadIdx.x < count ? 0 : (Letter)step << 32;
+  auto is_due = [&](int i) { return (int)(letters[i] >> 32) != step; };
+
   for (int looks = 0, waiting = true; waiting; looks++) {
     if (looks == PATIENCE) __trap();
 #pragma unroll
@@ -128,14 +116,14 @@ __device__ void receive(Shared& shared, const volatile Letter* mailbox, int coun
 #pragma unroll
   for (int i = 0; i < LETTERS; i++) {
     const unsigned n = i * THREADS + threadIdx.x;
-    if (n < count) shared.h[n / H][n % H] = __uint_as_float((unsigned)letters[i]);
+    if (n < SEQUENCES * H) shared.h[n / H][n % H] = __uint_as_float((unsigned)letters[i]);
   }
 }
 #endif
 
 // The grid is MEMBERS × groups. `mail` is 2 × B × H, and starts as zeros.
 __global__ void __launch_bounds__(THREADS, 1)
-    recur(float* __restrict__ y, float* c, Letter* mail, const float* __restrict__ z,
+    recur(float* __restrict__ y, float* c, Letter* mail, const float* z,
           const float* __restrict__ w_hh, const float* h0, const float* c0, int T, int B) {
   extern __shared__ float4 memory[];
   Shared& shared = *(Shared*)memory;
@@ -144,12 +132,12 @@ __global__ void __launch_bounds__(THREADS, 1)
   const int u = threadIdx.x % UNITS, s = threadIdx.x / UNITS;         // what it finishes
   const int unit = first_unit + u;
 
-  Weights weights{{}, shared};
+  Weights weights;
 #pragma unroll
   for (int quad = 0; quad < QUADS; quad++)
 #pragma unroll
     for (int row = 0; row < 4; row++)
-      weights.at(quad, row) =
+      weights[quad][row] =
           four_weights(w_hh, first_unit, 4 * tile + row, 4 * (quad * SLICES + slice));
 
   for (int first = blockIdx.y * SEQUENCES; first < B; first += gridDim.y * SEQUENCES) {
@@ -160,38 +148,39 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
     const bool finishes = s < sequences && unit < H;
     const size_t at = (size_t)(first + s) * H + unit, state = (size_t)B * H;
-    const float* my_z = z + (size_t)(first + s) * G * H + unit;
     float cell = G == 4 && finishes ? c0[at] : 0.0f;
-    Gates ahead = {};
-    if (finishes)
-      for (int g = 0; g < G; g++) ahead.of[g] = my_z[g * H];
+    const float* my_z = z + (size_t)(first + s) * G * H + unit;
+    auto inputs_at = [&](int t) {
+      Gates inputs = {};
+      if (finishes && t < T)
+        for (int g = 0; g < G; g++) inputs.of[g] = my_z[t * state * G + g * H];
+      return inputs;
+    };
 
+    Gates inputs = inputs_at(0);
     for (int t = 0; t < T; t++) {
+      const Gates next = inputs_at(t + 1);  // a whole step early, so that nothing waits for it
+#if MEMBERS > 1
+      if (t > 0) receive(shared, mail + t % 2 * state + (size_t)first * H, sequences * H, t);
+#endif
       __syncthreads();  // h is whole, and the last step's sums have been read
       if (slice < SLICES) {
-#pragma unroll 2
+#pragma unroll 1
         for (int i = 0; i < (SEQUENCES == 1 ? 1 : sequences); i++)
           ((float4*)shared.partial[i][slice])[tile] = multiply(weights, shared.h[i], slice);
       }
       __syncthreads();  // the sums are written, and h has been read
 
       if (finishes) {
-        const Gates inputs = ahead;
-        my_z += G * state;
-        if (t + 1 < T)  // asked for a whole step before it is needed
-          for (int g = 0; g < G; g++) ahead.of[g] = my_z[g * H];
         const float h = finish(inputs, shared.partial[s], u, cell);
 #if MEMBERS > 1
-        send(mail + t % 2 * state + at, h, t + 1);
+        send(mail + (t + 1) % 2 * state + at, h, t + 1);
 #else
         if (t + 1 < T) shared.h[s][u] = h;
 #endif
         y[t * state + at] = h;
       }
-#if MEMBERS > 1
-      if (t + 1 < T)
-        receive(shared, mail + t % 2 * state + (size_t)first * H, sequences * H, t + 1);
-#endif
+      inputs = next;
     }
     if (G == 4 && finishes) c[at] = cell;
   }

@@ -7,7 +7,7 @@ from gpulab import Array
 
 persistent = gpulab.cuda(Path(__file__).with_name("rnn_persistent.cu"))
 THREADS = 256  # few enough that each may have 255 registers
-REGISTER_QUADS = 11  # at 16 registers each
+MOST_QUADS = 8  # they take 128 of those
 
 
 def layout(H: int, G: int, members: int, sequences: int) -> tuple[dict[str, int], int] | None:
@@ -18,19 +18,14 @@ def layout(H: int, G: int, members: int, sequences: int) -> tuple[dict[str, int]
         return None
     slices = min(THREADS // tiles, math.ceil(H / 4), 32)
     quads = math.ceil(H / (4 * slices))
-    # A block that is alone needs no registers for letters, and it is worth reading some weights
-    # from shared memory to stay alone.
-    if quads > (16 if members == 1 else 8):
-        return None
-    kept = min(quads, REGISTER_QUADS)
-    fixed, each = (quads - kept) * 64 * THREADS, 16 * slices * (quads + tiles)
-    room = (gpulab.device().shared_per_block - fixed) // each
+    each = 16 * slices * (quads + tiles)  # one sequence's part of struct Shared
+    room = gpulab.device().shared_per_block // each
     # A thread finishes at most one unit, and receives at most 32 letters.
     sequences = min(sequences, room, THREADS // units, 32 * THREADS // H)
-    if sequences < 1:
+    if quads > MOST_QUADS or sequences < 1:
         return None
     macros = {"MEMBERS": math.ceil(H / units), "UNITS": units, "SEQUENCES": sequences}
-    return macros | {"SLICES": slices, "QUADS": quads, "KEPT": kept}, fixed + sequences * each
+    return macros | {"SLICES": slices, "QUADS": quads}, sequences * each
 
 
 def forward(

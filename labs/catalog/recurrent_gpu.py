@@ -82,8 +82,7 @@ PERSISTENT = Lab(
     "rnn-persistent",
     "Persistent kernel",
     "gpu",
-    # One block holds these on any GPU. The LSTM of 99 units has some weights in shared memory.
-    _both((3, 2, 5, 7), (4, 2, 5, 99)),
+    _both((3, 2, 5, 7), (4, 2, 5, 37)),  # one block holds these on any GPU
     COURSE_CASES,
     peers=(CUDNN,),
     # Several sequences to a block; then groups of blocks, in rounds; then the fallback.
@@ -92,7 +91,6 @@ PERSISTENT = Lab(
 )
 LABS = (INPUTS, STEPS, PERSISTENT)
 
-
-def studied(hidden: int) -> tuple[Recurrence, ...]:
-    """For the scaling study. The inputs are few, since their product uses the whole GPU."""
-    return Recurrence(COURSE_STEPS, 1, 16, hidden, LSTM), Recurrence(64, 128, 16, hidden, LSTM)
+# For the scaling study. One block holds the weights, to be the baseline. The inputs are few, since
+# their product uses the whole GPU.
+STUDIED = (Recurrence(COURSE_STEPS, 1, 16, 64, LSTM), Recurrence(64, 128, 16, 64, LSTM))

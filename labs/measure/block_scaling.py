@@ -1,22 +1,17 @@
 """The scaling study on a GPU: the persistent kernel on more and more blocks."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from gpulab.catalog.recurrent import Recurrence
-from gpulab.catalog.recurrent_gpu import PERSISTENT, studied
-from gpulab.errors import SolutionError, UsageError
-from gpulab.machine.gpu import Device
+from gpulab.catalog.recurrent_gpu import PERSISTENT, STUDIED
+from gpulab.errors import UsageError
 from gpulab.measure import session, timing
 from gpulab.measure.outcome import Outcome
 from gpulab.measure.request import Case, Request
 from gpulab.measure.subject import Subject
-from gpulab.plan.model import Launch
 
 BLOCKS = {"batch": (2, 4, 8, 16, 32, 64, 128), "units": (2, 4, 8, 16, 32, 64)}
-HIDDEN, HIDDEN_ON_ANY_GPU = 128, 64  # one block must hold the weights, to be the baseline
 NOISE = 0.05  # idle blocks change nothing, and must not seem to win
 
 
@@ -50,7 +45,7 @@ def measure(subject: Subject, obtain: Callable[[Request], Outcome]) -> list[Poin
             f"The study of blocks takes a solution to lab {PERSISTENT.name}, not {subject.title}."
         )
     gpu = session.target()
-    cases = [Case(problem.label, problem, timed=True) for problem in _problems(subject, gpu)]
+    cases = [Case(problem.label, problem, timed=True) for problem in STUDIED]
     wanted = [(s, n) for s, counts in BLOCKS.items() for n in counts if n <= gpu.multiprocessors]
     points = []
     for split, blocks in [(None, 1), *wanted]:
@@ -64,15 +59,6 @@ def measure(subject: Subject, obtain: Callable[[Request], Outcome]) -> list[Poin
         if not points[-1].outcome.passed:
             break
     return points
-
-
-def _problems(subject: Subject, gpu: Device) -> tuple[Recurrence, ...]:
-    with suppress(SolutionError):  # the first point reports it
-        if not subject.solution.missing:
-            last = subject.plan(studied(HIDDEN)[0], gpu).steps[-1]
-            if isinstance(last, Launch) and last.cooperative:
-                return studied(HIDDEN_ON_ANY_GPU)
-    return studied(HIDDEN)
 
 
 def curves(points: list[Point]) -> list[BlockCurve]:
