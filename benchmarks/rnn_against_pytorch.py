@@ -44,21 +44,25 @@ def main():
     torch.backends.cudnn.allow_tf32 = False
     threads = f"{cpu.processor().name}, {cpu.cores()} threads"
     print(f"{torch.cuda.get_device_name() if on_gpu else threads}, PyTorch {torch.__version__}")
-    print(f"{'':12}  gpulab, ms  PyTorch, ms  Time ratio   Speed  Difference")
+    print(f"{'':12}  gpulab, ms  PyTorch, ms  Time ratio   Speed  Difference", end="")
+    print("  cuDNN's" * on_gpu)
     missed, speeds = False, []
     for name, function, module, limit in CELLS:
         for batch, hidden in COURSE_SIZES:
-            layer = module(hidden, hidden, device=device).eval()
-            x = torch.randn(COURSE_STEPS, batch, hidden, device=device)
+            layer, x = module(hidden, hidden).eval(), torch.randn(COURSE_STEPS, batch, hidden)
+            expected = layer(x)[0]  # on the CPU: some of cuDNN's own kernels are 1e-5 from it
+            layer, x = layer.to(device), x.to(device)
             calls = (partial(function, x, *layer.parameters()), partial(layer, x))
-            difference = (calls[0]()[0] - calls[1]()[0]).abs().max().item()
+            difference, library = ((f()[0].cpu() - expected).abs().max().item() for f in calls)
             ours, theirs = medians(calls, wait)
             speeds.append(theirs / ours)
             met = speeds[-1] >= (GPU_LEAST if on_gpu else 1 / limit) and difference <= 1e-5
             missed |= not met
             print(
                 f"{f'{name} {batch}×{hidden}':12}{ours * 1e3:12.3f}{theirs * 1e3:13.3f}"
-                f"{ours / theirs:12.2f}{speeds[-1]:7.2f}×{difference:12.0e}{'  missed' * (not met)}"
+                f"{ours / theirs:12.2f}{speeds[-1]:7.2f}×{difference:12.0e}"
+                + f"{library:9.0e}" * on_gpu
+                + "  missed" * (not met)
             )
     mean = statistics.geometric_mean(speeds)
     too_low = on_gpu and mean < GPU_MEAN

@@ -54,7 +54,10 @@ def _completed(
     given = dict(zip(NAMES, (x, weight_ih, weight_hh, *optional), strict=False))
     required = {k: v for k, v in given.items() if v is not None or k in NAMES[:3]}
     require_tensors(FUNCTIONS[gates], required)
-    require_layer(FUNCTIONS[gates], gates, given)
+    # The operator checks the layer itself, and twice would show beside a short kernel. But the next
+    # line needs these axes, and torch.compile would bury the operator's message.
+    if x.dim() != 3 or weight_hh.dim() != 2 or torch.compiler.is_compiling():
+        require_layer(FUNCTIONS[gates], gates, given)
     bias, state = (weight_hh.shape[0],), (1, x.shape[1], weight_hh.shape[1])
     pairs = zip(optional, (bias, bias, state, state), strict=False)
     return [x, weight_ih, weight_hh, *(x.new_zeros(s) if t is None else t for t, s in pairs)]
@@ -83,14 +86,14 @@ def _lstm(
 def _forward(gates: int, *given: Tensor) -> tuple[Tensor, Tensor]:
     y, c = _outputs(gates, *given)
     if y.numel():
-        problem = Recurrence(len(y), y.shape[1], given[0].shape[2], y.shape[2], gates)
+        T, B, inputs = given[0].shape
+        problem = Recurrence(T, B, inputs, y.shape[2], gates)
         (on_gpu if y.is_cuda else on_cpu).forward(problem, y, c, given)
     return y, c
 
 
 def _outputs(gates: int, *given: Tensor) -> tuple[Tensor, Tensor]:
     """y and the cell state, not yet filled: all that torch.compile needs to know of them."""
-    # Again, for those who call torch.ops.gpulab themselves.
     require_layer(FUNCTIONS[gates], gates, dict(zip(NAMES, given, strict=False)))
     x, h_0 = given[0], given[5]
     return x.new_empty(x.shape[0], *h_0.shape[1:]), x.new_empty(h_0.shape)
