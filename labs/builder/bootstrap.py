@@ -21,6 +21,7 @@ from pathlib import Path
 VENV = Path(".venv")
 RECEIPT = VENV / "gpulab-install.json"
 SET_ASIDE = Path("_build", "previous-venv")
+BUILD_EMULATOR = "from gpulab.emulator import compiler; compiler.runtime()"
 
 NO_DRIVER = "none"
 REQUIREMENTS = {
@@ -64,6 +65,7 @@ def main() -> None:
             _install(wanted, present, wanted.torch_index or fallback)
         if present != wanted:
             RECEIPT.write_text(json.dumps(asdict(wanted)))
+        _compile_ahead()
 
 
 def choose(asked: str, torch_index: str, present: Install | None) -> Install:
@@ -154,6 +156,13 @@ def _install(wanted: Install, present: Install | None, torch_index: str) -> None
             f"If this machine is offline, run `make install{cuda}` in this folder on one that is "
             "not, such as the cluster's login node. docs/install.md has more."
         )
+
+
+def _compile_ahead() -> None:
+    """What first use would wait for. If this fails, that use tries again, and says why."""
+    # pip compiles no bytecode for an editable package, and the grader's processes cannot write it.
+    for arguments in (["-m", "compileall", "-q", "labs"], ["-c", BUILD_EMULATOR]):
+        subprocess.run([VENV / "bin" / "python", *arguments], capture_output=True, check=False)
 
 
 def _torch_pin() -> str:

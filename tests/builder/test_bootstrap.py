@@ -46,7 +46,7 @@ def make(tmp_path, monkeypatch, plug_in):
         log.write_text("")
         command = ["make", "install", f"PYTHON={sys.executable}", *arguments]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        return result, log.read_text().splitlines()
+        return result, [line for line in log.read_text().splitlines() if line.startswith("-m pip")]
 
     return run
 
@@ -75,6 +75,13 @@ def test_pip_runs_again_only_when_requirements_change(make, tmp_path):
     with (tmp_path / "requirements.txt").open("a") as requirements:
         requirements.write("six\n")
     assert len(make()[1]) == 1
+
+
+def test_the_emulator_is_built_ahead_but_need_not_be(make, tmp_path):
+    make()
+    assert "compiler.runtime()" in (tmp_path / "pip.log").read_text()
+    (tmp_path / "offline").touch()  # now whatever .venv's Python is asked fails
+    assert make()[0].returncode == 0
 
 
 def test_a_choice_on_the_login_node_holds_on_the_compute_node(make, plug_in):
