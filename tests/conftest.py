@@ -19,7 +19,10 @@ SHARED = Path(__file__).parents[2] / "shared"
 SETTINGS = ("JOURNAL", "MEASURE", "PATIENCE", "CPU_SECONDS", "BUILD_START", "EMULATOR", "TURNS")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    # Side by side, an idle thread that spins takes its core from the other process's test.
+    if config.getoption("numprocesses", None):
+        os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
     # A shell's background job starts with Ctrl-C ignored, and tests that send it would never end.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -81,8 +81,21 @@ async def stop_kernel(manager: AsyncKernelManager, at_once: bool) -> None:
         with suppress(psutil.Error):
             descendants = psutil.Process(pid).children(recursive=True)
     try:
-        await manager.shutdown_kernel(now=at_once or not await manager.is_alive())
+        if not at_once and await manager.is_alive():
+            await _let_exit(manager)
+        await manager.shutdown_kernel(now=True)
     finally:
         for process in descendants:
             with suppress(psutil.Error):
                 process.kill()
+
+
+async def _let_exit(manager: AsyncKernelManager) -> None:
+    """As a cell would ask. After a shutdown request, ipykernel's threads often deadlock."""
+    channels = manager.client()
+    try:
+        channels.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        channels.execute("get_ipython().ask_exit()", silent=True)
+        await manager.finish_shutdown()  # which ends it by a signal if it takes too long
+    finally:
+        channels.stop_channels()

@@ -16,7 +16,10 @@ from gpulab.builder.staging import stage
 from gpulab.builder.swap import recover, replace_folder
 from gpulab.errors import GpulabError, UnavailableError
 
-JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
+JUPYTER_BOOK = (
+    "import sys; sys.modules['rfc3987_syntax'] = None; "  # slow to import, as in gpulab.cli
+    "from jupyter_book.cli.main import main; main()"
+)
 LINES_PER_CELL = 10_000  # MyST-NB reports a position as cell * 10,000 + line
 POSITION = re.compile(r"\.ipynb(?:\.rst)?:(\d{5,})")
 BOILERPLATE = (

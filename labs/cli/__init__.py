@@ -31,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in modules:
         module.register(commands)
     options = parser.parse_args(arguments)
+    # With this optional package, importing nbformat takes seconds, to build a grammar of IRIs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's alphabet
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
