@@ -19,6 +19,7 @@ CELLS = (("RNN", gpulab.rnn, torch.nn.RNN, 1.0), ("LSTM", gpulab.lstm, torch.nn.
 GPU_LEAST, GPU_MEAN = 0.9, 2.0
 
 
+@torch.inference_mode()
 def medians(calls, wait):
     """They take turns, so that a busy moment slows both."""
     times = [[] for _ in calls]
@@ -31,7 +32,7 @@ def medians(calls, wait):
     return [statistics.median(seconds[WARM_UP:]) for seconds in times]
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true", help="use CUDA tensors, beside cuDNN")

@@ -154,9 +154,11 @@ def _ask(traced: Traced, progress: Progress) -> Reply:
     # A worker takes its own turn, unless its start is part of what is measured.
     is_cold = request.job == "whole_run" or request.parameters.get("whole_program", False)
     message["has_turn"] = is_cold
+    # BLAS's threads spin after computing a reference, and would slow a GPU library's launches.
+    on_every_core = uses_libraries and not (request.subject.on_gpu and request.subject.lab_peer)
     with (
         turns.turn() if is_cold else nullcontext(),
-        Worker(library_threads=cpu.cores() if uses_libraries else 1) as worker,
+        Worker(library_threads=cpu.cores() if on_every_core else 1) as worker,
     ):
         try:
             return worker.ask(message, progress)

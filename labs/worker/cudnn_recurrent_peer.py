@@ -1,5 +1,6 @@
 """torch.nn.RNN and torch.nn.LSTM on the GPU, where they call cuDNN, as the peers of our kernels."""
 
+from contextlib import ExitStack
 from typing import Any
 
 from gpulab.catalog.recurrent import LSTM, Recurrence
@@ -27,19 +28,21 @@ class CudnnRecurrence(Runner):
         self._layer = layer(problem.I, problem.H, device="cuda").requires_grad_(False).eval()
         self._layer.flatten_parameters()  # or cuDNN would gather them at every call
         self._output: Any = None
+        self._mode = ExitStack()
 
     def before(self) -> None:
         for parameter, values in zip(self._layer.parameters(), self._weights, strict=True):
             parameter.copy_(values)
+        self._mode.enter_context(self._torch.inference_mode())
 
     def run(self) -> None:
         try:
-            with self._torch.inference_mode():
-                self._output = self._layer(self._x, self._state)[0]
+            self._output = self._layer(self._x, self._state)[0]
         except self._torch.OutOfMemoryError:
             raise UnavailableError("cuDNN ran out of GPU memory.") from None
 
     def after(self) -> None:
+        self._mode.close()
         self._y.copy_(self._output)
         self._output = None
 
