@@ -150,16 +150,17 @@ __global__ void __launch_bounds__(THREADS, 1)
     const size_t at = (size_t)(first + s) * H + unit, state = (size_t)B * H;
     float cell = G == 4 && finishes ? c0[at] : 0.0f;
     const float* my_z = z + (size_t)(first + s) * G * H + unit;
-    auto inputs_at = [&](int t) {
+    auto next_inputs = [&](bool exist) {
       Gates inputs = {};
-      if (finishes && t < T)
-        for (int g = 0; g < G; g++) inputs.of[g] = my_z[t * state * G + g * H];
+      if (finishes && exist)
+        for (int g = 0; g < G; g++) inputs.of[g] = my_z[g * H];
+      my_z += G * state;
       return inputs;
     };
 
-    Gates inputs = inputs_at(0);
+    Gates inputs = next_inputs(true);
     for (int t = 0; t < T; t++) {
-      const Gates next = inputs_at(t + 1);  // a whole step early, so that nothing waits for it
+      const Gates next = next_inputs(t + 1 < T);  // a whole step early, to hide the load
 #if MEMBERS > 1
       if (t > 0) receive(shared, mail + t % 2 * state + (size_t)first * H, sequences * H, t);
 #endif
