@@ -7,6 +7,7 @@ import gpulab
 sliced = gpulab.cuda(Path(__file__).with_name("dense_cuda.cu"))
 
 THREADS, WARPS = 512, 8  # in a block of each kernel
+FILL = 0.75  # of the threads that the GPU can hold: enough to keep its memory busy
 FEWEST_ROWS = 16  # in a slice, or adding up the slices would rival the product itself
 
 
@@ -15,8 +16,8 @@ def layer(y: gpulab.Array, x: gpulab.Array, w: gpulab.Array, slices: int | None)
     across = math.ceil(outputs / THREADS)
     if slices is None:
         gpu = gpulab.device()
-        resident = gpu.multiprocessors * (gpu.threads_per_multiprocessor // THREADS)
-        slices = max(1, min(resident // across, inputs // FEWEST_ROWS))
+        blocks = int(FILL * gpu.multiprocessors * gpu.threads_per_multiprocessor / THREADS)
+        slices = max(1, min(blocks // across, inputs // FEWEST_ROWS))
     partial = gpulab.empty((outputs, slices), "float64")
     sliced.sum_slices((across, slices), THREADS, (partial, x, w, inputs, outputs))
     sliced.finish(math.ceil(outputs / WARPS), (32, WARPS), (y, partial, slices, outputs))

@@ -30,12 +30,12 @@ class Cublas(Runner):
             self._cublas, self._handle = cublas, cupy.cuda.device.get_cublas_handle()
         except (ImportError, RuntimeError) as error:
             raise UnavailableError(f"cuBLAS cannot start: {error}. Run `make install`.") from None
-        y, x, *self._given = map(workspace.array, range(4))
+        self._y, x, *self._given = map(workspace.array, range(4))
         self._routine, self._weights = routine, weights
         self._transposed = weights[0].data.ptr != self._given[0].data.ptr
         self.setting = routine + ", weights transposed" * self._transposed
         hidden = cupy.empty(weights[0].shape[1])
-        layers = zip((hidden, y), (x, hidden), weights, strict=True)
+        layers = zip((hidden, self._y), (x, hidden), weights, strict=True)
         self._calls = [(layer[0], self._arguments(*layer)) for layer in layers]
 
     @property
@@ -56,6 +56,9 @@ class Cublas(Runner):
         if self._transposed:
             for copy, given in zip(self._weights, self._given, strict=True):
                 copy[...] = given
+        # Its dispatch is far slower when that code has left the CPU's caches.
+        self.run()
+        self._y.fill(np.nan)
 
     def run(self) -> None:
         multiply = getattr(self._cublas, self._routine)
