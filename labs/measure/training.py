@@ -23,7 +23,7 @@ BATCH, EPOCHS = 100, 5
 OPTIMISERS = {"sgd": "SGD", "momentum": "Momentum", "adam": "Adam"}
 DEVICES = {"cpu": "CPU", "cuda": "GPU"}
 # Not fitted to the machine, or one with no GPU would ask for another run than was stored.
-IMAGES_ON_GPU = 12 * BATCH
+IMAGES_ON_GPU = 6 * BATCH
 WORKERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 PROCESS_MEMORY = 400 * MIB  # with PyTorch loaded
 IMAGE_MEMORY = 2 * 4 * 3 * 32 * 32  # the loader's copy and ours

@@ -73,6 +73,8 @@ def _learner(classes: int, setting: dict[str, Any], batch: int) -> "Learner":
         learner.warm_up(classes, setting["optimiser"], setting["device"], batch)
     except torch.OutOfMemoryError:
         raise UnavailableError("PyTorch ran out of GPU memory. Is the GPU shared?") from None
+    gc.collect()
+    gc.freeze()  # or each later collection would search all of PyTorch again
     return learner.Learner(classes, setting["optimiser"], setting["device"])
 
 
