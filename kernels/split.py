@@ -14,7 +14,7 @@ def forward(
     k: gpulab.Array,
     pieces: int = 2,
     blocks: int | None = None,
-    band: int | None = None,
+    staged: bool | None = None,
     stream: Any = None,
 ) -> None:
     B, C, H, W = x.shape
@@ -28,23 +28,23 @@ def forward(
         raise ValueError(f"conv_split takes channels in pairs and maps in eights, not {C} and {M}")
 
     gpu = gpulab.device()
-    warps = M // 8 * math.ceil(W_out / 16)
-    # The parts of struct Shared: what is fixed, with room for alignment, and one row of the band.
-    fixed_bytes = pieces * (H * W + 24) * C * 2 + 16 * M + 4 * warps + 24
-    row_bytes = warps * 8 * 16 * 4
-    registers = pieces * (K * (2 * math.ceil(K * C / 16) + 4) + 8) + 24
-
-    def rows_with(n: int) -> int:
-        """How many rows of y fit beside the image, with n blocks on an SM."""
-        share = gpu.shared_per_multiprocessor // n - gpu.reserved_shared_per_block
-        return (min(share // 256 * 256, gpu.shared_per_block) - fixed_bytes) // row_bytes
+    warps, steps = math.ceil(W_out / 8), math.ceil(K * C / 16)
+    pixels = (H - H_out // 2) * W + 14
+    # The parts of struct Shared, with room for alignment.
+    image_bytes, maps_bytes = pieces * pixels * C * 4 + 4 * warps + 40, 8 * H_out * W_out * 4
+    staged = image_bytes + maps_bytes <= gpu.shared_per_block if staged is None else staged
+    shared_bytes = image_bytes + staged * maps_bytes
+    loading = 2 * C * math.ceil(pixels / (32 * warps)) + 40
+    multiplying = pieces * (K * (2 * steps + 5) + 4 * steps) + 16
 
     def fit(n: int) -> bool:
         """Each of an SM's four schedulers has 512 registers a lane, for all its warps."""
-        return math.ceil(n * warps / 4) * registers <= 512 and rows_with(n) >= min(H_out, 4)
+        has_room = (
+            n * (shared_bytes + gpu.reserved_shared_per_block) <= gpu.shared_per_multiprocessor
+        )
+        return has_room and math.ceil(n * warps / 4) * max(loading, multiplying) <= 512
 
     blocks = blocks or max(filter(fit, range(2, 5)), default=1)
-    band = band or math.ceil(H_out / math.ceil(H_out / max(1, rows_with(blocks))))  # even bands
-    module = strips.define(C=C, M=M, H=H, W=W, K=K, PIECES=pieces, BAND=band, BLOCKS=blocks)
+    module = strips.define(C=C, M=M, H=H, W=W, K=K, PIECES=pieces, STAGED=staged, BLOCKS=blocks)
     module.prepare_filters(M, 32, (k,), stream=stream)
-    module.conv_split(B, 32 * warps, (y, x, k), fixed_bytes + band * row_bytes, stream)
+    module.conv_split(B, 32 * warps, (y, x, k), shared_bytes, stream)

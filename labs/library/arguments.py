@@ -1,5 +1,6 @@
 """What conv2d refuses. A kernel would read such arguments as if they were right."""
 
+from functools import lru_cache
 from typing import Any
 
 from gpulab.catalog.convolution import Convolution
@@ -60,6 +61,7 @@ def _gpu(name: str, array: Any, framework: Framework) -> int:
     return gpu
 
 
+@lru_cache(maxsize=256)
 def _sizes(x: tuple[int, ...], k: tuple[int, ...]) -> Convolution:
     (B, C, H, W), (M, channels, K, width) = x, k
     shapes = f"x is {x} and k is {k}"

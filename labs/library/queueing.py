@@ -1,8 +1,9 @@
 """Putting a plan on a stream of this process."""
 
+import ctypes
 import threading
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 
 from gpulab.catalog.convolution import Convolution
 from gpulab.cells.solution import Solution, resolve
@@ -14,7 +15,7 @@ from gpulab.worker.gpu.probe import find_device
 from gpulab.worker.program import Program, bind, compile_unit, units_of
 
 try:
-    from gpulab.worker.gpu.modules import ADDRESS, Launches, LoadedModule
+    from gpulab.worker.gpu.modules import Launches, LoadedModule
     from gpulab.worker.gpu.runtime import runtime
 except ImportError:
     raise UnavailableError(
@@ -30,46 +31,82 @@ _modules: dict[tuple[Source, int, int, int], LoadedModule] = {}
 _queueing = threading.Lock()
 
 
+class Replay:
+    """A plan's steps for one stream, with all that does not depend on the arrays already done.
+
+    They go on that stream in order, so a plan's events have nothing to add.
+    """
+
+    def __init__(self, program: Program, gpu: int, stream: int) -> None:
+        self.buffers = program.plan.buffers
+        self._gpu, self._launches = gpu, Launches()
+        self._views: list[tuple[View, ctypes.c_uint64]] = []  # each with its address in this call
+        runtime.setDevice(gpu)
+        with _queueing:
+            self._actions = list(self._prepared(program, stream))
+
+    def __call__(self, addresses: Sequence[int]) -> None:
+        runtime.setDevice(self._gpu)  # a new thread has no context yet, and the driver needs one
+        with _queueing:
+            for view, address in self._views:
+                address.value = addresses[view.buffer] + view.offset
+            for action in self._actions:
+                action()
+
+    def _address(self, view: View) -> ctypes.c_uint64:
+        self._views.append((view, ctypes.c_uint64()))
+        return self._views[-1][1]
+
+    def _prepared(self, program: Program, stream: int) -> Iterator[Callable[[], object]]:
+        for index, step in enumerate(program.plan.steps):
+            if isinstance(step, Launch):
+                values: list[bytes | int] = [
+                    v if isinstance(v, bytes) else ctypes.addressof(self._address(v))
+                    for v in program.arguments[index]
+                ]
+                kernel = _module(program, step.source, self._gpu, stream).kernels[step.name]
+                yield self._launches.prepare(
+                    kernel, step.grid, step.block, values, step.shared_mem, stream, step.cooperative
+                )
+            elif isinstance(step, SetConstant):
+                module = _module(program, step.source, self._gpu, stream)
+                to = ctypes.c_uint64(module.constant(step.name))
+                yield partial(_copy, to, self._address(step.origin), step.origin.nbytes, stream)
+            elif isinstance(step, Copy):
+                ends = map(self._address, (step.to, step.origin))
+                yield partial(_copy, *ends, step.origin.nbytes, stream)
+            elif isinstance(step, Zero):
+                yield partial(_zero, self._address(step.to), step.to.nbytes, stream)
+
+
+def _copy(to: ctypes.c_uint64, origin: ctypes.c_uint64, nbytes: int, stream: int) -> None:
+    runtime.memcpyAsync(to.value, origin.value, nbytes, runtime.memcpyDeviceToDevice, stream)
+
+
+def _zero(to: ctypes.c_uint64, nbytes: int, stream: int) -> None:
+    runtime.memsetAsync(to.value, 0, nbytes, stream)
+
+
 def enqueue(
     problem: Convolution, precision: str, addresses: list[int], gpu: int, stream: int
 ) -> None:
     """conv2d's plan. `addresses` are those of y, x and k."""
-    replay(_program(problem, precision, _device(gpu)), addresses, gpu, stream)
+    _replay(problem, precision, gpu, stream, thread_of(stream))(addresses)
+
+
+def thread_of(stream: int) -> int:
+    """With its handle, this tells one stream from another."""
+    return threading.get_ident() if stream == PER_THREAD_STREAM else 0
+
+
+@lru_cache(maxsize=1024)
+def _replay(problem: Convolution, precision: str, gpu: int, stream: int, thread: int) -> Replay:
+    return Replay(_program(problem, precision, _device(gpu)), gpu, stream)
 
 
 def program_for(solution: Solution, buffers: Sequence[Buffer], gpu: int) -> Program:
     """The caller allocates the scratch memory, which follows `buffers` in the plan."""
     return _compiled(solution, buffers, _device(gpu), budget=None)
-
-
-def replay(program: Program, addresses: Sequence[int], gpu: int, stream: int) -> None:
-    """Every step goes on the one stream, in order, so a plan's events have nothing to add."""
-
-    def address(view: View) -> int:
-        return addresses[view.buffer] + view.offset
-
-    def copy(to: int, origin: View) -> None:
-        runtime.memcpyAsync(
-            to, address(origin), origin.nbytes, runtime.memcpyDeviceToDevice, stream
-        )
-
-    runtime.setDevice(gpu)  # a new thread has no context yet, and the driver's calls need one
-    launches = Launches()
-    with _queueing:
-        for index, step in enumerate(program.plan.steps):
-            if isinstance(step, Launch):
-                bound = program.arguments[index]
-                values = [v if isinstance(v, bytes) else ADDRESS.pack(address(v)) for v in bound]
-                kernel = _module(program, step.source, gpu, stream).kernels[step.name]
-                launches.prepare(
-                    kernel, step.grid, step.block, values, step.shared_mem, stream, step.cooperative
-                )()
-            elif isinstance(step, SetConstant):
-                copy(_module(program, step.source, gpu, stream).constant(step.name), step.origin)
-            elif isinstance(step, Copy):
-                copy(address(step.to), step.origin)
-            elif isinstance(step, Zero):
-                runtime.memsetAsync(address(step.to), 0, step.to.nbytes, stream)
 
 
 @cache
@@ -96,8 +133,7 @@ def _compiled(
 
 
 def _module(program: Program, source: int, gpu: int, stream: int) -> LoadedModule:
-    thread = threading.get_ident() if stream == PER_THREAD_STREAM else 0
-    key = (program.plan.sources[source], gpu, stream, thread)
+    key = (program.plan.sources[source], gpu, stream, thread_of(stream))
     if key not in _modules:
         module = LoadedModule(program.modules[source])
         for step in program.plan.steps:  # a source's sizes fix its shared memory

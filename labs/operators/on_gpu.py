@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -12,6 +13,9 @@ from gpulab.cells.solution import Solution
 from gpulab.operators.solutions import solution
 from gpulab.plan.model import Buffer
 from gpulab.worker.program import Program
+
+if TYPE_CHECKING:
+    from gpulab.library.queueing import Replay
 
 ALIGNMENT = 16  # bytes: the kernels load four floats at a time
 NOT_ALL_RESIDENT = 720  # CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE
@@ -33,14 +37,23 @@ def forward(problem: Recurrence, y: Tensor, c: Tensor, given: Sequence[Tensor]) 
 def _run(lab: str, problem: Recurrence, tensors: list[Tensor], gpu: int) -> None:
     from gpulab.library import queueing  # needs CuPy, which the CPU does not
 
-    program = _program(solution(lab), problem, gpu)
+    stream = torch.cuda.current_stream(gpu).cuda_stream
+    replay = _replay(solution(lab), problem, gpu, stream, queueing.thread_of(stream))
     # PyTorch hands freed memory only to later work on the same stream, so these may go at once.
     scratch = [
         tensors[0].new_empty(buffer.nbytes, dtype=torch.uint8)
-        for buffer in program.plan.buffers[len(tensors) :]
+        for buffer in replay.buffers[len(tensors) :]
     ]
-    addresses = [tensor.data_ptr() for tensor in (*tensors, *scratch)]
-    queueing.replay(program, addresses, gpu, torch.cuda.current_stream(gpu).cuda_stream)
+    replay([tensor.data_ptr() for tensor in (*tensors, *scratch)])
+
+
+@lru_cache(maxsize=256)
+def _replay(
+    launcher: Solution, problem: Recurrence, gpu: int, stream: int, thread: int
+) -> "Replay":
+    from gpulab.library import queueing
+
+    return queueing.Replay(_program(launcher, problem, gpu), gpu, stream)
 
 
 @lru_cache(maxsize=256)

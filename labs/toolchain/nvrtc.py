@@ -50,7 +50,8 @@ def compile_cuda(
             f"NVRTC {version()[0]}.{version()[1]} cannot compile for sm_{arch}. "
             f"Run `make install CUDA={wanted}`."
         )
-    options = _options(arch)
+    # Only a target with an "a" has Hopper's own instructions, and its code runs on no later GPU.
+    options = _options("90a" if arch == 90 and "wgmma" in source.text else str(arch))
     identity = [unit(source), options, kernels, constants, version(), PROBE, MMA]
     return cached(identity, lambda: _compile(source, options, kernels, constants))
 
@@ -61,7 +62,7 @@ def unit(source: Source) -> str:
     return f'#line 1 "prelude"\n{PRELUDE}{macros}#line 1 "{diagnostics.FILE}"\n{source.text}'
 
 
-def _options(arch: int) -> list[str]:
+def _options(arch: str) -> list[str]:
     # -default-device lets plain helpers and constants stand beside the kernels.
     options = [f"-arch=sm_{arch}", "-std=c++17", "-lineinfo", "-default-device", "-Xptxas=-v"]
     if version() >= (12, 9):

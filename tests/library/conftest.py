@@ -19,6 +19,7 @@ from gpulab.worker.workspace import GUARD, Workspace
 HOPPER = replace(
     GENERIC,
     arch=90,
+    multiprocessors=1,  # so that a few images are more than its blocks
     shared_per_block=227 * 1024,
     shared_per_multiprocessor=228 * 1024,
     reserved_shared_per_block=1024,
@@ -37,7 +38,7 @@ def emulated_enqueue(problem, precision, addresses, gpu, stream):
     program = Program(plan, [build.compiled() for build in builds])
     bind(program, HOPPER, 0)
     script = Script(plan, builds, program.arguments, "checking", Limits(60, 600))
-    assert all(address % 8 == 0 for address in addresses)
+    assert all(address % 16 == 0 for address in addresses)
     with Workspace(plan.buffers, CpuBackend().allocate) as held, Mirror(held) as mirror:
         held.poison()
         for index in (1, 2):
@@ -59,8 +60,8 @@ def tensors_on_the_cpu(monkeypatch):
 
 
 class Target:
-    def __init__(self, put, get):
-        self.put, self.get = put, get
+    def __init__(self, put, get, is_emulated=False):
+        self.put, self.get, self.is_emulated = put, get, is_emulated
 
     def conv2d(self, x, k, precision="fp32"):
         return self.get(gpulab.conv2d(self.put(x), self.put(k), precision))
@@ -80,4 +81,6 @@ def target(request, monkeypatch):
         request.getfixturevalue("tensors_on_the_cpu")
         monkeypatch.setattr("gpulab.library.queueing.enqueue", emulated_enqueue)
         device = "cpu"
-    return Target(lambda a: torch.from_numpy(a).to(device), lambda t: t.cpu().numpy())
+    return Target(
+        lambda a: torch.from_numpy(a).to(device), lambda t: t.cpu().numpy(), device == "cpu"
+    )

@@ -14,6 +14,7 @@ from gpulab.machine.gpu import GENERIC, MAX_GRID, MAX_THREADS
 from gpulab.measure.subject import Subject
 from gpulab.network.architecture import NETWORKS
 from gpulab.plan.model import Launch
+from gpulab.worker.program import bind, compile_plans
 
 
 def launches(problem, device, name="conv2d"):
@@ -22,11 +23,22 @@ def launches(problem, device, name="conv2d"):
 
 
 @pytest.mark.parametrize("network", NETWORKS.values(), ids=list(NETWORKS))
-def test_every_course_network_gets_the_same_two_kernels(network, hopper):
+def test_every_course_network_gets_register_tiles_and_then_tensor_cores(network, hopper):
     for device, name in itertools.product((GENERIC, hopper), ("conv2d", "conv2d-fp16")):
+        is_wide = (device, name, network) == (hopper, "conv2d", NETWORKS["fall2019"])
         layers = (Convolution.of(layer, 100_000) for layer in network.layers)
         last = [launches(layer, device, name)[-1].name for layer in layers]
-        assert last == ["conv_pixels", "conv_split"]
+        assert last == ["conv_pixels", "conv_warpgroup" if is_wide else "conv_split"]
+
+
+@pytest.mark.nvrtc
+def test_hopper_s_kernel_has_its_own_instruction_and_fits_two_blocks(hopper):
+    plan = Subject.of("conv2d", None, {}).plan(Convolution(9, 12, 24, 33, 33, 5), hopper)
+    (program,) = compile_plans([plan], hopper)
+    bind(program, hopper, 0)
+    (row,) = program.resources(hopper)
+    assert b"sm_90a" in program.modules[0].binary and not program.warnings()
+    assert row["spills"] == 0 and row["occupancy"] * hopper.threads_per_multiprocessor == 2 * 128
 
 
 def test_a_v100_gets_no_tensor_cores():
@@ -82,7 +94,9 @@ def cuda_calls(monkeypatch, tensors_on_the_cpu, hopper):
     monkeypatch.setattr(queueing, "runtime", runtime)
     monkeypatch.setattr(queueing, "_device", lambda gpu: hopper)
     monkeypatch.setattr(queueing, "_modules", {})
-    return calls
+    queueing._replay.cache_clear()
+    yield calls
+    queueing._replay.cache_clear()
 
 
 def test_each_stream_has_its_own_constant_memory_and_a_shape_is_traced_once(
@@ -100,4 +114,7 @@ def test_each_stream_has_its_own_constant_memory_and_a_shape_is_traced_once(
             ("copy", module, k.data_ptr(), stream),
             ("launch", module, y.data_ptr(), stream),
         ]
+    other = torch.ones_like(k)
+    gpulab.conv2d(x, other)
+    assert cuda_calls[-2] == ("copy", 1, other.data_ptr(), 700)
     assert queueing._program.cache_info().misses == 1

@@ -10,10 +10,13 @@ from gpulab.network.architecture import FALL_2019, NETWORKS
 
 LAYER_2 = Convolution.of(FALL_2019.layers[1], 1)
 ON_TENSOR_CORES = Convolution(B=3, C=6, M=8, H=7, W=21, K=3)
+ON_WARPGROUPS = Convolution(B=3, C=8, M=24, H=9, W=21, K=3)  # on Hopper
 IN_REGISTERS = Convolution(B=3, C=1, M=3, H=6, W=8, K=3)
 IN_GENERAL = Convolution(B=3, C=2, M=5, H=12, W=13, K=11)
 EACH_KERNEL = pytest.mark.parametrize(
-    "problem", [ON_TENSOR_CORES, IN_REGISTERS, IN_GENERAL], ids=["split", "tuned", "general"]
+    "problem",
+    [ON_TENSOR_CORES, ON_WARPGROUPS, IN_REGISTERS, IN_GENERAL],
+    ids=["split", "warpgroup", "tuned", "general"],
 )
 
 
@@ -67,8 +70,17 @@ def test_each_image_and_each_map_keeps_its_own_accuracy(target, problem):
         assert error(y[b : b + 1, m : m + 1], x[b : b + 1], k[m : m + 1]) <= 1e-6
 
 
-def test_an_outlier_leaves_the_rest_of_its_image_accurate(target):
-    x, k = inputs(ON_TENSOR_CORES)
+@pytest.mark.parametrize(("H", "W", "K"), [(3, 34, 3), (4, 20, 4), (14, 19, 3), (16, 23, 5)])
+def test_warpgroups_take_any_height_and_image_after_image(target, H, W, K):
+    x, k = inputs(Convolution(B=5 if target.is_emulated else 700, C=8, M=24, H=H, W=W, K=K))
+    x[1, 0, 0, 0] = 1e30  # summed directly, between images that are not
+    y = target.conv2d(x, k)
+    assert max(error(y[b : b + 1], x[b : b + 1], k) for b in range(len(x))) <= 1e-6
+
+
+@pytest.mark.parametrize("problem", [ON_TENSOR_CORES, ON_WARPGROUPS], ids=["split", "warpgroup"])
+def test_an_outlier_leaves_the_rest_of_its_image_accurate(target, problem):
+    x, k = inputs(problem)
     x[:, 0, 0, 0] = 1e8
     assert error(target.conv2d(x, k)[:, :, 1:], x[:, :, 1:], k) <= 1e-6
 

@@ -49,6 +49,7 @@ def driver(monkeypatch):
     monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=STREAM))
     yield fake
     on_gpu._program.cache_clear()
+    on_gpu._replay.cache_clear()
 
 
 def run_a_layer():

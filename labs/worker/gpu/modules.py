@@ -45,13 +45,19 @@ class Launches:
         kernel: int,
         grid: Size,
         block: Size,
-        values: Sequence[bytes],
+        values: Sequence[bytes | int],
         shared_mem: int = 0,
         stream: int = 0,
         cooperative: bool = False,
     ) -> Action:
-        packed = array("B", b"".join(values))
-        table = array("Q", accumulate(map(len, values), initial=packed.buffer_info()[0]))
+        """Each value is its bytes, or the address at which they will be at every launch."""
+        given = [value if isinstance(value, bytes) else b"" for value in values]
+        packed = array("B", b"".join(given))
+        places = accumulate(map(len, given), initial=packed.buffer_info()[0])
+        table = array(
+            "Q",
+            [v if isinstance(v, int) else at for v, at in zip((*values, b""), places, strict=True)],
+        )
         self._kept += packed, table
         common = (kernel, *grid, *block, shared_mem, stream, table.buffer_info()[0])
         if cooperative:

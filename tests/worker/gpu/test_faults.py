@@ -97,8 +97,10 @@ def test_an_index_that_overflows_only_at_full_batch(overflowing):
     assert "no longer fits in an int" in gpulab.check(overflowing).findings[-1].message
 
 
-def test_a_sweep_goes_on_after_a_fault_and_resumes(cuda_convolution):
+def test_a_sweep_goes_on_after_a_fault_and_resumes(cuda_convolution, monkeypatch):
     forward = cuda_convolution((STORE, "y += (size_t)FAR << 40;" + STORE))
+    # Or a point that another test's kernels disturbed would rightly be measured again.
+    monkeypatch.setattr("gpulab.measure.timing.disturbance", lambda outcome: None)
     first = gpulab.sweep(forward, images=100, FAR=[1, 0]).to_frame()
     assert first["passed"].tolist() == [False, True]
     assert "illegal address" in first["reason"][0]
