@@ -4,11 +4,11 @@ from pathlib import Path
 
 import gpulab
 
-sliced = gpulab.cuda(Path(__file__).with_name("dense_cuda.cu"))
-
 THREADS, WARPS = 512, 8  # in a block of each kernel
 FILL = 0.75  # of the threads that the GPU can hold: enough to keep its memory busy
 FEWEST_ROWS = 16  # in a slice, or adding up the slices would rival the product itself
+
+sliced = gpulab.cuda(Path(__file__).with_name("dense_cuda.cu"))
 
 
 def layer(y: gpulab.Array, x: gpulab.Array, w: gpulab.Array, slices: int | None) -> None:
