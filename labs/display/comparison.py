@@ -34,6 +34,7 @@ class Comparison(Tabular):
         self._gpu = [b for b in self._timed if b._outcome.request.subject.on_gpu]
         self._cudnn = next((b for b in self._gpu if b._version == "cudnn"), None)
         self._baseline = self._cudnn or next(iter(self._timed), None)
+        self._labels = list(dict.fromkeys(t.label for b in self._timed for t in b._timings))
 
     def _speed_up(self, benchmark: Benchmark) -> float | None:
         """Times from different GPUs, or of different work, say nothing about the code."""
@@ -63,7 +64,8 @@ class Comparison(Tabular):
                 blocks += [self._table(self._baseline), Plot(self._draw, f"Time per image. {alt}.")]
             else:
                 blocks += [self._case_table(self._baseline), Plot(self._draw, f"Time. {alt}.")]
-            blocks += self._verdict()
+            if len(self._labels) <= MOST_COLUMNS:  # or totals could contradict the table's mean
+                blocks += self._verdict()
         left_out = titles_by_reason(b for b in self._all if b not in self._timed)
         for reason, titles in left_out.items():
             blocks.append(Text(f"No time for {units.listing(titles)}. {reason}", "note"))
@@ -87,10 +89,9 @@ class Comparison(Tabular):
 
     def _case_table(self, baseline: Benchmark) -> Table:
         """For any problem but a convolution: a column for each case."""
-        labels = list(dict.fromkeys(t.label for b in self._timed for t in b._timings))
-        if len(labels) > MOST_COLUMNS:
-            return self._long_table(baseline, labels)
-        labels = labels if len(labels) > 1 else []
+        if len(self._labels) > MOST_COLUMNS:
+            return self._long_table(baseline, self._labels)
+        labels = self._labels if len(self._labels) > 1 else []
         rows = []
         for b in self._timed:
             medians = {t.label: units.duration(t.median) for t in b._timings}
@@ -157,7 +158,7 @@ class Comparison(Tabular):
         unit = f"ms for {images:,} images" if same else "µs per image"
         log_label, label = f"Both layers, {unit}", f"{unit} (each bar is layer 1, then layer 2)"
         if not images:
-            log_label = label = "Time, ms"
+            log_label = label = "Time, ms" if len(self._labels) == 1 else "All the cases, ms"
         axes.set_yticks(range(len(totals)), [b._title for b in self._timed])
         axes.set_ylim(len(totals) - 0.4, -0.6)
         if logarithmic:

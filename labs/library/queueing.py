@@ -73,8 +73,8 @@ class Replay:
                 to = ctypes.c_uint64(module.constant(step.name))
                 yield partial(_copy, to, self._address(step.origin), step.origin.nbytes, stream)
             elif isinstance(step, Copy):
-                ends = map(self._address, (step.to, step.origin))
-                yield partial(_copy, *ends, step.origin.nbytes, stream)
+                to, origin = self._address(step.to), self._address(step.origin)
+                yield partial(_copy, to, origin, step.origin.nbytes, stream)
             elif isinstance(step, Zero):
                 yield partial(_zero, self._address(step.to), step.to.nbytes, stream)
 
