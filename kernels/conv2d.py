@@ -7,7 +7,6 @@ import gpulab
 
 general = gpulab.cuda(Path(__file__).with_name("conv2d_general.cu"))
 warpgroup = gpulab.cuda(Path(__file__).with_name("conv2d_warpgroup.cu"))
-BAND = 5  # rows
 
 
 def forward(y: gpulab.Array, x: gpulab.Array, k: gpulab.Array, precision: str = "fp32") -> None:
@@ -32,7 +31,7 @@ def on_warpgroups(y: gpulab.Array, x: gpulab.Array, k: gpulab.Array, pieces: int
     # wgmma names every register, and inline PTX has no loops.
     n = K * M // 2
     d, a = (", ".join(f"%{i}" for i in numbers) for numbers in (range(n), range(n, n + 4)))
-    module = warpgroup.define(C=C, M=M, H=H, W=W, K=K, PIECES=pieces, BAND=BAND).define(
+    module = warpgroup.define(C=C, M=M, H=H, W=W, K=K, PIECES=pieces).define(
         OPERANDS=f'"m64n{K * M}k16.f32.f16.f16 {{{d}}}, {{{a}}}, %{n + 4}, %{n + 5}"',
         SUMS=", ".join(f'"+f"(d[{i}])' for i in range(n)),
     )
@@ -43,7 +42,7 @@ def on_warpgroups(y: gpulab.Array, x: gpulab.Array, k: gpulab.Array, pieces: int
 def warpgroup_bytes(C: int, M: int, H: int, W: int, K: int, pieces: int) -> int:
     """The parts of its struct Shared, with room for alignment."""
     filters = pieces * math.ceil(C // 4 * K / 4) * K * M * 32
-    return filters + 4 * (C * H * W + 2 * M * (BAND * (W - K + 1) + 1) + M) + 128
+    return filters + 4 * M * ((H - K + 1) * (W - K + 1) + 1) + 128
 
 
 def suits_warpgroups(C: int, M: int, H: int, W: int, K: int, pieces: int) -> bool:
@@ -56,6 +55,7 @@ def suits_warpgroups(C: int, M: int, H: int, W: int, K: int, pieces: int) -> boo
         and 16 <= K * C <= 64  # a row's windows fit in registers
         and 64 <= K * M <= 120  # and so do its sums; fewer would leave the tensor cores idle
         and 16 < W - K + 1 <= 32  # half a tile's rows
+        and H - K + 1 > 2  # two rows for each half
         and 2 * each <= gpu.shared_per_multiprocessor
     )
 

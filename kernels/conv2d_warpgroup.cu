@@ -3,11 +3,12 @@
 // A block is one warpgroup. It prepares the filters once, and then takes one image after another.
 //
 //                      K * C terms          filter row 0 | 1 | ... | K - 1
-//   row r,        [ 32 pixels' windows ]  *      [ M maps of each ]       ->  y, rows r, r - 1, ...
-//   row r + ROWS  [ 32 pixels' windows ]
+//   top's row r,    [ 32 pixels' windows ]  *   [ M maps of each ]    ->  y, rows r, r - 1, ...
+//   bottom's row r  [ 32 pixels' windows ]
 //
 // Each row's products start from zero and are added up outside the tensor core. So a window can
-// have a scale of its own, and the image waits in shared memory just as it was in x.
+// have a scale of its own, and comes straight from x. An image's maps are gathered in shared
+// memory, and the copy engine stores them in one piece while the next image begins.
 #include <gpulab_mma.h>
 
 #ifndef C  // layer 2, so that this file compiles by itself
@@ -17,30 +18,29 @@
 #define W 33
 #define K 5
 #define PIECES 2
-#define BAND 5  // rows of y that wait in shared memory to be stored
 #endif
 
 constexpr int H_out = H - K + 1, W_out = W - K + 1, N = H_out * W_out;
-constexpr int ROWS = (H_out + 1) / 2;  // of y's top side; the bottom may have one fewer
-constexpr int CHANNELS = (C + 3) / 4;  // of one lane: four lanes share a window
+constexpr int ROWS = (H_out + 1) / 2;  // of y's top side, and of its bottom; they may share one
+constexpr int CHANNELS = C / 4;        // of one lane: four lanes share a window
 constexpr int STEPS = (CHANNELS * K + 3) / 4, COLUMNS = K * M, THREADS = 128;
-constexpr int RUN = BAND * W_out | 1;  // odd, so that a warp's maps are in different banks
-constexpr float LARGEST = 0x1p90f;     // beyond this, a scaled sum might overflow
+constexpr float LARGEST = 0x1p90f;  // beyond this, a scaled sum might overflow
 
 // A step of the filters as wgmma reads it, in blocks of 8 columns by 8 terms.
 typedef half Tile[COLUMNS / 8][2][8][8];
 
 struct Shared {
   alignas(128) Tile filters[PIECES][STEPS];
-  alignas(16) float image[C * H * W];
-  float band[2 * M][RUN];
+  alignas(128) float maps[M * N];
   float unscale[M];
 };
 
-// A lane's channels of the windows of two neighbouring pixels, scaled and split.
+// A lane's channels of the windows of two neighbouring pixels: as in x, and scaled and split.
+typedef float Values[CHANNELS][K + 1];
+
 struct Windows {
   float pieces[PIECES][CHANNELS][K + 1];
-  float unscale;
+  float size, unscale;
 };
 
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL) && defined(OPERANDS)  // the launcher lists the registers
@@ -68,16 +68,29 @@ __device__ void finish(float (&d)[COLUMNS / 2]) {
   asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS::"memory");
 }
 
-__device__ void begin_copy(float4* to, const float4* from) {
-  asm volatile(
-      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
-      "l"(from)
-      : "memory");
+// A miss brings the next rows into L2 as well.
+__device__ float read(const float* from) {
+  float value;
+  asm volatile("ld.global.L2::256B.f32 %0, [%1];" : "=f"(value) : "l"(from));
+  return value;
 }
 
-// The fence shows ordinary stores, those of the filters, to the tensor cores.
-__device__ void finish_copies() {
-  asm volatile("cp.async.wait_all; fence.proxy.async.shared::cta;" ::: "memory");
+// Before a barrier, this shows a thread's shared stores to the tensor cores and the copy engine.
+__device__ void publish() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Until `finish_store` and a barrier, the shared maps must be left alone.
+__device__ void begin_store(float* maps, const Shared& shared) {
+  if (threadIdx.x > 0) return;
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(maps),
+               "r"((unsigned)__cvta_generic_to_shared(shared.maps)), "n"(4 * M * N)
+               : "memory");
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+__device__ void finish_store() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 #else  // the same, slowly, for any other GPU and for the emulator
@@ -98,10 +111,15 @@ __device__ void begin(float (&d)[COLUMNS / 2], const half2 (&pairs)[4], const Sh
 
 __device__ void commit() {}
 __device__ void finish(float (&d)[COLUMNS / 2]) {}
-__device__ void finish_copies() {}
+__device__ void publish() {}
+__device__ void finish_store() {}
 
-__device__ void begin_copy(float4* to, const float4* from) {
-  *to = *from;
+__device__ float read(const float* from) {
+  return *from;
+}
+
+__device__ void begin_store(float* maps, const Shared& shared) {
+  for (int n = threadIdx.x; n < M * N; n += THREADS) maps[n] = shared.maps[n];
 }
 
 #endif
@@ -139,7 +157,7 @@ __device__ float prepare_filters(Shared& shared, const float* k) {
       const int n = 2 * turn + lane / 16, p = n / STEPS,
                 j = n % STEPS * 4 + term / 8 * 2 + term % 2;
       const int c = term % 8 / 2 * CHANNELS + j / K;
-      const bool is_real = p < K && j < CHANNELS * K && c < C;
+      const bool is_real = p < K && j < CHANNELS * K;
       weights[turn] = is_real ? k[((m * C + c) * K + p) * K + j % K] : 0.0f;
       size = fmaxf(size, fabsf(weights[turn]));
     }
@@ -163,31 +181,23 @@ __device__ float prepare_filters(Shared& shared, const float* k) {
   return largest;
 }
 
-__device__ void begin_fetching(Shared& shared, const float* image) {
-  constexpr int QUADS = C * H * W / 4;
-#pragma unroll
-  for (int i = 0; i < QUADS; i += THREADS)
-    if (i + THREADS <= QUADS || i + threadIdx.x < QUADS)
-      begin_copy((float4*)shared.image + threadIdx.x + i, (const float4*)image + threadIdx.x + i);
-}
-
-// Those of pixels (r, w) and (r, w + 1). It raises `largest` to the largest size in them.
-__device__ Windows windows_at(const Shared& shared, int r, int w, float& largest) {
-  const int first = threadIdx.x % 4 * CHANNELS;
-  const float* corner = shared.image + (first * H + r) * W + w;
-  float values[CHANNELS][K + 1], size = 0.0f;
+__device__ void load(Values& values, const float* corner) {
 #pragma unroll
   for (int c = 0; c < CHANNELS; c++)
 #pragma unroll
-    for (int q = 0; q <= K; q++) {
-      const bool is_real = (C % 4 == 0 || first + c < C) && w + q / K < W_out;
-      values[c][q] = is_real ? corner[c * H * W + q] : 0.0f;
-      size = fmaxf(size, fabsf(values[c][q]));
-    }
-  largest = fmaxf(largest, size);
-  const float scale = scale_for(largest_of(4, size));
+    for (int q = 0; q <= K; q++) values[c][q] = read(corner + c * H * W + q);
+}
 
+__device__ Windows split(const Values& values) {
   Windows windows;
+#pragma unroll
+  for (int c = 0; c < CHANNELS; c++) {  // a short chain for each channel, so that they overlap
+    float size = fabsf(values[c][0]);
+#pragma unroll
+    for (int q = 1; q <= K; q++) size = fmaxf(size, fabsf(values[c][q]));
+    windows.size = c ? fmaxf(windows.size, size) : size;
+  }
+  const float scale = scale_for(largest_of(4, windows.size));
   windows.unscale = inverse(scale);
 #pragma unroll
   for (int c = 0; c < CHANNELS; c++)
@@ -216,8 +226,7 @@ __device__ void multiply(float (&products)[COLUMNS / 2], const Windows& windows,
       inputs[i][n / 4][n % 4] = __floats2half2_rn(term(n / 2 * 2), term(n / 2 * 2 + 1));
     }
 #pragma unroll
-  for (int pair = 2 * PIECES - 2; pair >= 0;
-       pair--)  // low times high, the reverse, high times high
+  for (int pair = 2 * PIECES - 2; pair >= 0; pair--)  // low * high, high * low, high * high
 #pragma unroll
     for (int step = 0; step < STEPS; step++) {
       const auto product = pair == 2 * PIECES - 2 && step == 0 ? begin<false> : begin<true>;
@@ -226,37 +235,16 @@ __device__ void multiply(float (&products)[COLUMNS / 2], const Windows& windows,
   commit();
 }
 
-// Puts this lane's part of a finished row in the band.
-__device__ void stage(Shared& shared, const float (&sums)[M / 2], const float (&unscale)[M / 4],
-                      int side, int h, int w) {
-  float* place = &shared.band[side * M + threadIdx.x % 4][h % BAND * W_out + w];
+// Puts this lane's two pixels of a finished row in the shared maps.
+__device__ void stage(float* place, const float (&sums)[M / 2], const float (&unscale)[M / 4],
+                      const bool (&is_wanted)[2]) {
 #pragma unroll
   for (int pixel = 0; pixel < 2; pixel++)
-    if (w + pixel < W_out)
 #pragma unroll
-      for (int i = 0; i < M / 4; i++)
-        place[4 * i * RUN + pixel] = sums[i / 2 * 4 + 2 * pixel + i % 2] * unscale[i];
-}
-
-// Stores the top's and the bottom's `rows` from h on, with neighbours writing neighbours.
-__device__ void flush(float* maps, const Shared& shared, int h, const int (&rows)[2]) {
-  const unsigned warp = threadIdx.x / 32, start = warp * N + h * W_out;
-  __syncthreads();  // the band is complete
-#pragma unroll
-  for (int i = 0; i < 2 * M; i += 4) {
-    const int offset = i % M * N + i / M * ROWS * W_out, count = rows[i / M] * W_out;
-    const int place =
-        threadIdx.x % 32 - (start + offset % 8) % 8;  // so that lane 0 begins a sector
-    float* to = maps + start + place;
-    const float* from = shared.band[warp] + i * RUN;
-#pragma unroll
-    for (int n = 0; n < count + 7 && count > 0; n += 32) {
-      const bool is_inner = n > 0 && n + 32 <= count;  // decided when compiling
-      const float value = is_inner ? (from + place)[n] : from[min(unsigned(place + n), count - 1u)];
-      if (is_inner || unsigned(place + n) < count) to[offset + n] = value;
+    for (int i = 0; i < M / 4; i++) {
+      const float value = sums[i / 2 * 4 + 2 * pixel + i % 2] * unscale[i];
+      if (is_wanted[pixel]) place[4 * i * N + pixel] = value;
     }
-  }
-  __syncthreads();  // everyone has finished reading it
 }
 
 // For an image or a filter with an infinity, or with a value too large to scale.
@@ -278,35 +266,50 @@ __global__ void __launch_bounds__(THREADS, 2)
                    int B) {
   extern __shared__ __align__(128) float memory[];
   Shared& shared = *(Shared*)memory;
-  // A warp's pixels are four apart, and the lanes of each an odd number: no two share a bank.
+  // A warp has 16 columns of one side. The right and the bottom end at y's edges, so no load needs
+  // a test, and what they repeat of the left and the top is stored only once.
   const int warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const int side = warp / 2, w = 4 * g + warp % 2 * 2;
+  const int top = warp / 2 * (H_out - ROWS), w = warp % 2 * (W_out - 16) + 2 * g;
+  const bool is_mine[2] = {w >= warp % 2 * 16, w + 1 >= warp % 2 * 16};
+  constexpr int TURNS = ROWS + K - 1;  // a side's rows of x
+  static_assert(ROWS > 1 && W_out >= 16 && W_out <= 32 && C % 4 == 0);
 
-  begin_fetching(shared, x + (size_t)blockIdx.x * C * H * W);
   const float largest_weight = prepare_filters(shared, k);
-  float products[COLUMNS / 2] = {};
+  publish();
+  __syncthreads();  // the filters are complete
+  float unscale[M / 4];
+#pragma unroll
+  for (int i = 0; i < M / 4; i++) unscale[i] = shared.unscale[4 * i + t];
+
+  // Three rows are under way: one is multiplied, the next is split, and a third is loaded.
+  const float* corner = x + ((size_t)blockIdx.x * C + t * CHANNELS) * H * W + top * W + w;
+  Values values;
+  load(values, corner);
+  Windows windows = split(values);
+  load(values, corner += W);
+  float products[COLUMNS / 2] = {}, sums[K][M / 2] = {};  // sums[p] has had filter rows 0 to p
 
 #pragma unroll 1
   for (size_t b = blockIdx.x; b < B; b += gridDim.x) {
-    finish_copies();
-    __syncthreads();  // the image is complete, and so are the filters
-    float* maps = y + b * M * N;
-    float largest = largest_weight, sums[K][M / 2] = {};  // sums[p] has had filter rows 0 to p
-    float unscale[M / 4];
-#pragma unroll
-    for (int i = 0; i < M / 4; i++) unscale[i] = shared.unscale[4 * i + t];
-    Windows windows = windows_at(shared, min(side * ROWS, H - 1), w, largest);
+    // The loads run on into the next image. After the last, they go back to its own first rows.
+    const int to_next = (b + gridDim.x < B ? (int)gridDim.x * C * H * W : 0) - (TURNS - 1) * W;
+    float* place = shared.maps + t * N + top * W_out + w;
+    float largest = largest_weight;
 
 #pragma unroll 1
-    for (int r = 0; r < ROWS + K - 1; r++) {
+    for (int r = 0; r < TURNS; r++) {
+      corner += r == TURNS - 2 ? to_next : W;
       multiply(products, windows, shared);
-      // While the tensor cores work on this row: store the last one's result, and load the next.
-      const int h = r - K;
       const float of_row = windows.unscale;
-      if (h >= 0) stage(shared, sums[K - 1], unscale, side, h, w);
-      if (h >= 0 && h % BAND == BAND - 1) flush(maps, shared, h + 1 - BAND, {BAND, BAND});
-      if (r < ROWS + K - 2)
-        windows = windows_at(shared, min(side * ROWS + r + 1, H - 1), w, largest);
+      largest = fmaxf(largest, windows.size);
+      if (r == K) {
+        finish_store();
+        __syncthreads();  // the last image's maps have been read
+      }
+      stage(place + (r - K) * W_out, sums[K - 1], unscale,
+            {is_mine[0] && r >= K, is_mine[1] && r >= K});
+      windows = split(values);
+      load(values, corner);
       finish(products);
 #pragma unroll
       for (int p = K - 1; p >= 0; p--)
@@ -315,11 +318,15 @@ __global__ void __launch_bounds__(THREADS, 2)
           sums[p][n] = products[p * M / 2 + n] * of_row + (p ? sums[p - 1][n] : -0.0f);
     }
 
-    const bool is_too_large = __syncthreads_or(largest > LARGEST);  // nobody needs the image now
-    if (b + gridDim.x < B) begin_fetching(shared, x + (b + gridDim.x) * C * H * W);
-    stage(shared, sums[K - 1], unscale, side, ROWS - 1, w);
-    constexpr int STORED = (ROWS - 1) / BAND * BAND;
-    flush(maps, shared, STORED, {ROWS - STORED, H_out - ROWS - STORED});
-    if (is_too_large) sum_directly(maps, x + b * C * H * W, k);
+    if (warp / 2 || H_out % 2 == 0)
+      stage(place + (ROWS - 1) * W_out, sums[K - 1], unscale, is_mine);
+    publish();
+    if (__syncthreads_or(largest > LARGEST)) {  // the maps are complete
+      sum_directly(shared.maps, x + b * C * H * W, k);
+      publish();
+      __syncthreads();  // and now they are right
+    }
+    begin_store(y + b * M * N, shared);
   }
+  finish_store();
 }

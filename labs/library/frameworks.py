@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from typing import Any
 
-ALIGNMENT = 16  # bytes: the widest load that a kernel makes from the caller's arrays
+ALIGNMENT = 8  # bytes: the widest load that a kernel makes from the caller's arrays
 
 
 class Framework(ABC):

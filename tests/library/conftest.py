@@ -38,7 +38,7 @@ def emulated_enqueue(problem, precision, addresses, gpu, stream):
     program = Program(plan, [build.compiled() for build in builds])
     bind(program, HOPPER, 0)
     script = Script(plan, builds, program.arguments, "checking", Limits(60, 600))
-    assert all(address % 16 == 0 for address in addresses)
+    assert all(address % 8 == 0 for address in addresses) and addresses[0] % 16 == 0
     with Workspace(plan.buffers, CpuBackend().allocate) as held, Mirror(held) as mirror:
         held.poison()
         for index in (1, 2):

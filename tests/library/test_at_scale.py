@@ -18,7 +18,7 @@ pytestmark = pytest.mark.gpu
 SMALL = {  # between them, every kernel of chapters 9 to 11 and of conv2d
     "conv2d": [
         Convolution(B=1, C=12, M=24, H=33, W=33, K=5),  # on Hopper, conv_warpgroup
-        Convolution(B=300, C=8, M=24, H=3, W=19, K=3),  # the same, with two images to a block
+        Convolution(B=300, C=8, M=24, H=5, W=19, K=3),  # the same, with two images to a block
         Convolution(B=1, C=6, M=16, H=22, W=22, K=5),  # conv_split
         Convolution(B=2, C=1, M=3, H=6, W=8, K=3),  # conv_pixels
         Convolution(B=2, C=3, M=20, H=5, W=5, K=2),  # conv_rows

@@ -70,10 +70,11 @@ def test_each_image_and_each_map_keeps_its_own_accuracy(target, problem):
         assert error(y[b : b + 1, m : m + 1], x[b : b + 1], k[m : m + 1]) <= 1e-6
 
 
-@pytest.mark.parametrize(("H", "W", "K"), [(3, 34, 3), (4, 20, 4), (14, 19, 3), (16, 23, 5)])
+@pytest.mark.parametrize(("H", "W", "K"), [(5, 34, 3), (7, 20, 4), (14, 19, 3), (15, 23, 5)])
 def test_warpgroups_take_any_height_and_image_after_image(target, H, W, K):
-    x, k = inputs(Convolution(B=5 if target.is_emulated else 700, C=8, M=24, H=H, W=W, K=K))
-    x[1, 0, 0, 0] = 1e30  # summed directly, between images that are not
+    x, k = inputs(Convolution(B=7 if target.is_emulated else 700, C=8, M=24, H=H, W=W, K=K))
+    # Summed directly, between images that are not. A first row is loaded with the image before.
+    x[1, 0, -1, -1] = x[2, 0, 0, 0] = x[-2, 0, 0, 0] = 1e30
     y = target.conv2d(x, k)
     assert max(error(y[b : b + 1], x[b : b + 1], k) for b in range(len(x))) <= 1e-6
 
