@@ -6,12 +6,15 @@ import hashlib
 import inspect
 import io
 import linecache
+import re
 import sys
+import sysconfig
 import types
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -19,6 +22,8 @@ import cloudpickle
 from gpulab.errors import fault
 
 CACHED = type(lru_cache(len))
+READS_A_GLOBAL = r"LOAD_(NAME|GLOBAL|FROM_DICT_OR_GLOBALS)"
+INSTALLED = {"site-packages", "dist-packages"}
 
 
 def pickled(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
@@ -97,19 +102,22 @@ class _Walk:
         if isinstance(value, staticmethod | classmethod | property):
             return self.value(value.fget if isinstance(value, property) else value.__func__)
         if isinstance(value, types.FunctionType):
-            return self._function(value)
+            is_named = self._portable and _is_installed(value) and not _is_from_a_cell(value)
+            return value.__qualname__ if is_named else self._function(value)
         return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
 
     def _function(self, function: types.FunctionType) -> Any:
         if id(function) in self._seen:
             return function.__name__
         self._seen.add(id(function))
-        code, names = _code(function.__code__), _names(function.__code__)
+        code = _code(function.__code__)
         if self._portable:
             with suppress(OSError):  # not every function has a source
                 code = inspect.getsource(function.__code__).splitlines()
-            names = sorted({name for name in names if not name.startswith("__")})
-        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        names = sorted(name for name in _names(function.__code__) if not name.startswith("__"))
+        found = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        # IPython puts an `open` of its own in a notebook's globals.
+        used = [v for name, v in found.items() if name != "open" or _is_from_a_cell(v)]
         used += [cell.cell_contents for cell in function.__closure__ or ()]
         used += [function.__defaults__, function.__kwdefaults__]
         return [code, [self.value(item) for item in used]]
@@ -136,6 +144,14 @@ def _code(code: types.CodeType) -> list[Any]:
     return [code.co_code, code.co_names, constants]
 
 
-def _names(code: types.CodeType) -> list[str]:
-    inner = (c for c in code.co_consts if isinstance(c, types.CodeType))
-    return [*code.co_names, *(name for c in inner for name in _names(c))]
+def _names(code: types.CodeType) -> set[str]:
+    """The globals that it reads. An attribute's name may be that of an unrelated one."""
+    steps = (s for s in dis.get_instructions(code) if re.fullmatch(READS_A_GLOBAL, s.opname))
+    inner = (_names(c) for c in code.co_consts if isinstance(c, types.CodeType))
+    return {step.argval for step in steps}.union(*inner)
+
+
+def _is_installed(function: types.FunctionType) -> bool:
+    """Whether it is a library's, whose text differs from one computer to the next."""
+    path = Path(function.__code__.co_filename)
+    return path.is_relative_to(sysconfig.get_path("stdlib")) or bool(INSTALLED & set(path.parts))

@@ -78,6 +78,25 @@ def test_a_portable_fingerprint_is_of_the_source_and_not_of_the_bytecode(monkeyp
     assert len({both(t)[1] for t in (text, text.replace("1", "3"), text.replace("2", "3"))}) == 3
 
 
+@pytest.mark.parametrize("portable", [False, True])
+def test_a_notebook_s_other_names_are_not_in_a_fingerprint(portable):
+    from IPython.core.interactiveshell import _modified_open
+
+    def of(**others):
+        exec("def forward(p):\n    return open(p.name), p.open()\n", others)
+        return fingerprint(others["forward"], {}, portable)
+
+    assert of() == of(open=_modified_open, name="an unrelated variable")
+
+
+def test_a_portable_fingerprint_leaves_out_a_library_s_text(monkeypatch):
+    namespace = {}
+    exec("from PIL.Image import new\ndef forward():\n    return new()\n", namespace)
+    before = fingerprint(namespace["forward"], {}, portable=True)
+    monkeypatch.setattr(namespace["new"], "__defaults__", ("in another version",))
+    assert fingerprint(namespace["forward"], {}, portable=True) == before
+
+
 @pytest.mark.parametrize(
     ("optimisers", "words"),
     [("adam", "must list some"), ([], "must list some"), (["Adam"], "one of sgd, momentum, adam")],
