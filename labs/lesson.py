@@ -103,7 +103,9 @@ def scaling(solution: SolutionLike) -> Scaling:
     """Time a solution to lab rnn-panels on more and more threads and MPI ranks."""
     subject = Subject.of(solution, None, {})
     live = [api.with_progress(study.request(subject, means)) for means in study.MEANS]
-    return Scaling(live, study.from_a_larger_machine(live))
+    larger = study.from_a_larger_machine(live)
+    is_wanted = not larger and any(outcome.passed for outcome in live)
+    return Scaling(live, larger, study.of_the_reference(live) if is_wanted else [])
 
 
 def block_scaling(solution: SolutionLike) -> BlockScaling:

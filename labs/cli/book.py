@@ -92,8 +92,16 @@ def _outdated(options: argparse.Namespace) -> int:
     starters.refuse_in_handout("outdated is about the recordings of the reference solutions")
     from gpulab.builder.contents import Book
     from gpulab.builder.recordings import outdated
+    from gpulab.measure import scaling
 
-    return 1 if outdated(Book.read(project.root()), project.data_folder() / "measurements") else 0
+    stale = outdated(Book.read(project.root()), project.data_folder() / "measurements")
+    if scaling.is_shipped_study_current():
+        return int(stale)
+    print(
+        "The shipped scaling study is not of this code. On a machine with 16 cores or more, empty "
+        "data/scaling and run `gpulab scale rnn-panels --out data/scaling`."
+    )
+    return 1
 
 
 def _refuse_native_windows() -> None:

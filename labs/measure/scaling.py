@@ -100,6 +100,22 @@ def from_a_larger_machine(live: list[Outcome]) -> list[Outcome]:
     return max(found, key=lambda each: (max(c.most for c in curves(each)), len(each)), default=[])
 
 
+def of_the_reference(live: list[Outcome]) -> list[Outcome]:
+    """The shipped study, whatever the reader's code, if its machine has more cores than this."""
+    requests = {outcome.request.parameters["means"]: outcome.request for outcome in live}
+    return [
+        Outcome.of(requests[record.request["means"]], "shipped", record, path)
+        for path, record in Store(shipped_folder()).of_kind(KIND)
+        if record.processor.cores > cpu.cores()
+    ]
+
+
+def is_shipped_study_current() -> bool:
+    reference = Subject.of(PANELS.name, None, {})
+    wanted = {digest(Traced(request(reference, means), None).identity) for means in MEANS}
+    return wanted == {digest(r.request) for _, r in Store(shipped_folder()).of_kind(KIND)}
+
+
 def curves(outcomes: list[Outcome]) -> list[Curve]:
     """None from an outcome that did not pass: a wrong answer has no speed."""
     found: dict[tuple[Any, ...], Curve] = {}

@@ -119,6 +119,27 @@ def test_other_code_is_not_shown_a_stored_study(only_stored, shipped, panels):
     assert lesson.scaling(panels(("ROWS_AHEAD = 48", "ROWS_AHEAD = 1"))).to_frame().empty
 
 
+def test_beside_other_code_s_own_curves_the_reference_s_are_named_as_such(
+    shipped, panels, monkeypatch
+):
+    monkeypatch.setattr(scaling, "STUDIED", (Recurrence(4, 3, 5, 37, LSTM),))
+    save_made_up(shipped, 16)
+    study = lesson.scaling(panels(("ROWS_AHEAD = 48", "ROWS_AHEAD = 1")))
+    label = "The reference solution, not your code: Made-up processor, 16 cores"
+    assert all(label in repr(page) for page in (study, study.departures(), study.projection()))
+    assert "same code" not in repr(study) and "Your curves end at 2" in repr(study)
+    monkeypatch.setattr("gpulab.display.scaling.study.poster", lambda machine, *_: machine)
+    assert study.poster(None, None, title="", findings="").most == 2
+
+
+def test_an_edit_outdates_the_shipped_study(shipped, monkeypatch):
+    assert not scaling.is_shipped_study_current()
+    save_made_up(shipped, 16)
+    assert scaling.is_shipped_study_current()
+    monkeypatch.setattr(scaling, "TIMERS", scaling.TIMERS[1:])
+    assert not scaling.is_shipped_study_current()
+
+
 def test_another_lab_is_refused():
     with pytest.raises(gpulab.GpulabError, match="takes a solution to lab rnn-panels"):
         lesson.scaling("rnn-batch")

@@ -17,6 +17,7 @@ NAMES = {"threads": "OpenMP", "ranks": "MPI"}
 @dataclass
 class Machine:
     outcomes: list[Outcome]
+    is_own_code: bool = True
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -36,10 +37,13 @@ class Machine:
         assert outcome.record
         processor = outcome.record.processor
         which = "This machine" if outcome.origin == "measured" else "Stored, from a larger machine"
+        which = which if self.is_own_code else "The reference solution, not your code"
         return f"{which}: {processor.name}, {units.count(processor.cores, 'core')}"
 
     @property
     def source(self) -> str:
+        if not self.is_own_code and (record := self.outcomes[0].record):
+            return f"Not run here: gpulab's recording of its own solution, {record.date[:10]}."
         return " ".join(dict.fromkeys(provenance(o) for o in self.outcomes if o.passed))
 
     def baseline(self, case: str) -> float:

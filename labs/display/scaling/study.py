@@ -22,9 +22,12 @@ NO_LARGER = (
 
 
 class Scaling(Tabular):
-    def __init__(self, live: list[Outcome], larger: list[Outcome]) -> None:
+    def __init__(
+        self, live: list[Outcome], larger: list[Outcome], reference: list[Outcome]
+    ) -> None:
         self._live, self._has_larger = live, bool(larger)
-        self._machines = [m for m in (Machine(live), Machine(larger)) if m.curves]
+        machines = Machine(live), Machine(larger), Machine(reference, is_own_code=False)
+        self._machines = [machine for machine in machines if machine.curves]
 
     def departures(self) -> Page:
         """What each version loses on all the processors, against a perfect speed-up."""
@@ -49,13 +52,13 @@ class Scaling(Tabular):
         findings: str,
         on_gpu: tuple[BlockScaling, Benchmark, Benchmark] | None = None,
     ) -> Shown:
-        """One page, from the machine with the most cores and the two benchmarks.
+        """One page, from this code on the machine with the most cores, and the two benchmarks.
 
         `on_gpu` adds a study of blocks, and the benchmarks of a kernel and of cuDNN.
         """
-        if not self._machines:
+        if not (own := [machine for machine in self._machines if machine.is_own_code]):
             return Page(*self._absences())
-        return poster(self._machines[-1], ours, library, title, findings, on_gpu)
+        return poster(own[-1], ours, library, title, findings, on_gpu)
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
@@ -76,7 +79,7 @@ class Scaling(Tabular):
             blocks.append(Text(machine.source, "small"))
         if self._machines and not self._has_larger and self._machines[0].most < ENOUGH_CORES:
             most = units.count(self._machines[0].most, "processor")
-            blocks.append(Text(f"These curves end at {most}. {NO_LARGER}", "note"))
+            blocks.append(Text(f"Your curves end at {most}. {NO_LARGER}", "note"))
         notes = dict.fromkeys(note for outcome in self._live for note in notes_of(outcome))
         return blocks + [Text(note, "note") for note in notes]
 
