@@ -6,9 +6,9 @@
 //   top's row r,    [ 32 pixels' windows ]  *   [ M maps of each ]    ->  y, rows r, r - 1, ...
 //   bottom's row r  [ 32 pixels' windows ]
 //
-// Each row's products start from zero and are added up outside the tensor core. So a window can
-// have a scale of its own, and comes straight from x. An image's maps are gathered in shared
-// memory, and the copy engine stores them in one piece while the next image begins.
+// Each row's products start from zero and are added up outside the tensor core. So two windows
+// side by side can have a scale of their own, and come straight from x. An image's maps gather in
+// shared memory, and the copy engine stores them in one piece while the next image begins.
 #include <gpulab_mma.h>
 
 #ifndef C  // layer 2, so that this file compiles by itself

@@ -30,7 +30,8 @@ class Check(Result):
             if other.passed
         ]
         if watchers:
-            verdict += f" Watching every access, {units.listing(watchers)} found no fault."
+            which = "" if where else " in the small cases"
+            verdict += f" Watching every access{which}, {units.listing(watchers)} found no fault."
         table = Table(("Case", "Relative error"), [(r["case"], f"{r['error']:.1e}") for r in rows])
         blocks: list[Block] = [Text(verdict, "good"), Folded("The cases", table)]
         return blocks + [Text("It has not yet run on a GPU, or at full size.", "small")] * bool(

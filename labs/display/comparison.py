@@ -136,7 +136,10 @@ class Comparison(Tabular):
         same = len({b._images for b in self._timed}) == 1
         images = self._timed[0]._images
         scale = 1e3 * (images or 1) if same else 1e6
-        totals = [_cost(b) * scale for b in self._timed]
+        by_mean = (
+            len(self._labels) > MOST_COLUMNS
+        )  # as in the table, whose order a sum may not have
+        totals = [(_mean_time(b) if by_mean else _cost(b)) * scale for b in self._timed]
         logarithmic = max(totals) / min(totals) > LINEAR_RANGE
         for row, (b, total) in enumerate(zip(self._timed, totals, strict=True)):
             colour = palette.colour(b._version)
@@ -155,10 +158,11 @@ class Comparison(Tabular):
                 textcoords="offset points",
                 va="center",
             )
-        unit = f"ms for {images:,} images" if same else "µs per image"
+        unit = f"ms for {units.count(images or 0, 'image')}" if same else "µs per image"
         log_label, label = f"Both layers, {unit}", f"{unit} (each bar is layer 1, then layer 2)"
         if not images:
-            log_label = label = "Time, ms" if len(self._labels) == 1 else "All the cases, ms"
+            several = "Geometric mean of the cases" if by_mean else "All the cases"
+            log_label = label = f"{'Time' if len(self._labels) == 1 else several}, ms"
         axes.set_yticks(range(len(totals)), [b._title for b in self._timed])
         axes.set_ylim(len(totals) - 0.4, -0.6)
         if logarithmic:
@@ -189,6 +193,10 @@ def _problem(benchmark: Benchmark) -> str:
 def _cost(benchmark: Benchmark) -> float:
     """Seconds: per image for a convolution, and otherwise in all."""
     return timing.total(benchmark._timings) / (benchmark._images or 1)
+
+
+def _mean_time(benchmark: Benchmark) -> float:
+    return statistics.geometric_mean(t.median for t in benchmark._timings)
 
 
 def _work(benchmark: Benchmark) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from gpulab.toolchain.diagnostics import shown_line
 UNITS = {"compute": "Compute", "l1": "L1 and shared memory", "l2": "L2", "dram": "DRAM"}
 STALLS_SHOWN, LEAST_SHOWN = 3, 0.005
 FEW_SAMPLES = 200
+SLIGHT = 0.05  # of a case's time: no advice on such a kernel could be worth taking
 COLUMNS = {
     "Time": ("samples_share", "{:.0%}"),
     "Active lanes": ("active_lanes", "{:.1f}"),
@@ -54,8 +55,16 @@ class Counters:
             if case in self._paces and (whole := launch_verdict(self._paces[case], kernels)):
                 found.append((case, [kernel["kernel"] for kernel in kernels], whole))
             else:
-                found += [(case, [k["kernel"]], verdict(k, self._source(k))) for k in kernels]
+                found += [(case, [k["kernel"]], self._verdict(k, kernels)) for k in kernels]
         return found
+
+    def _verdict(self, kernel: Kernel, of_its_case: list[Kernel]) -> Verdict:
+        found = verdict(kernel, self._source(kernel))
+        whole = sum(k["seconds"] * k["launches"] for k in of_its_case)
+        share = kernel["seconds"] * kernel["launches"] / whole if whole else 1
+        if share >= SLIGHT:
+            return found
+        return Verdict(found.bound, f"It takes only {share:.1%} of the kernels' time.", ())
 
     def verdict_rows(self) -> list[Row]:
         return [{"case": c, "kernels": names, **asdict(v)} for c, names, v in self._verdicts()]

@@ -201,6 +201,10 @@ def _verdict(group: list[Entry]) -> Text:
     )
 
 
+def _error(share: float) -> str:
+    return f"{share:.0e}" if share else "0"
+
+
 def _bars(axes: "Axes", rows: list[Row], sums: dict[str, float]) -> None:
     rates = [row["bandwidth"] / 1e9 for row in rows]
     axes.barh(range(len(rows)), rates, 0.66, color=[palette.colour(row["lab"]) for row in rows])
@@ -220,7 +224,7 @@ def _bars(axes: "Axes", rows: list[Row], sums: dict[str, float]) -> None:
 
 
 def _checksums(rows: list[Row]) -> Table:
-    cells = [[_name(r), f"{r['checksum']:,.6f}", f"{r['checksum error']:.0e}"] for r in rows]
+    cells = [[_name(r), f"{r['checksum']:,.6f}", _error(r["checksum error"])] for r in rows]
     return Table(["Version", "Sum of the outputs", f"Relative error from {CHECKSUM:,}"], cells)
 
 

@@ -130,18 +130,24 @@ def footnotes(outcomes: list[Outcome]) -> list[Block]:
     blocks: list[Block] = [Text(note, "note") for note in notes]
     if printed := next((o.result["printed"] for o in outcomes if o.result.get("printed")), ""):
         blocks.append(Folded("What the code printed", Verbatim(printed.rstrip())))
-    sources = dict.fromkeys(filter(None, map(provenance, outcomes)))
+    alike: dict[str, list[Outcome]] = {}  # but for their dates
+    for outcome in filter(provenance, outcomes):
+        alike.setdefault(provenance(outcome, date="any"), []).append(outcome)
+    sources = [
+        provenance(same[0], " and ".join(sorted({o.record.date[:10] for o in same if o.record})))
+        for same in alike.values()
+    ]
     return [*blocks, Text(" ".join(sources), "small")] if sources else blocks
 
 
-def provenance(outcome: Outcome) -> str:
+def provenance(outcome: Outcome, date: str = "") -> str:
     record = outcome.record
     on_cluster = "host" in outcome.result
     if record is None:
         emulated = EMULATED_ON_CLUSTER if on_cluster else EMULATED
         return emulated if outcome.origin == "emulated" else ""
     cores = "" if record.device else f" ({units.count(record.processor.cores, 'core')})"
-    where = f"{record.machine.name}{cores}, {record.date[:10]}"
+    where = f"{record.machine.name}{cores}, {date or record.date[:10]}"
     return {
         "measured": f"Measured on {'the cluster' if on_cluster else 'this machine'}: {where}.",
         "stored": f"From your stored measurement of this code: {where}.",

@@ -59,7 +59,11 @@ def _verdict(cpu: Run, gpu: Run) -> str:
     compute, epoch = (
         units.significant(cpu.settled(name) / gpu.settled(name)) for name in ("compute", "seconds")
     )
+    saved, waited = (cpu.settled(name) - gpu.settled(name) for name in ("compute", "waiting"))
+    caution = (
+        " The two runs' waiting differs by more than their compute, which is not the GPU's work."
+    )
     return (
         f"{gpu['label']}: the speed-up over the CPU is {compute}× in compute, {epoch}× in an "
         f"epoch, and {units.significant(cpu['wall'] / gpu['wall'])}× in the whole run."
-    )
+    ) + caution * (abs(waited) > abs(saved))

@@ -106,10 +106,10 @@ def verdict(kernel: Kernel, source: Source) -> Verdict:
         unit, share, second, next_share = second, next_share, unit, share
     hints = _Hints(kernel, source)
     if share < BUSY:
-        memory = max(kernel["memories"].values())
+        compute, memory = shares(kernel)["compute"], max(kernel["memories"].values())
         evidence = (
-            f"Compute is at {shares(kernel)['compute']:.0%} of peak and the busiest memory at "
-            f"{memory:.0%}, with {kernel['occupancy']:.0%} occupancy."
+            f"Compute ({PIPES[_busiest_pipe(kernel)]}) is at {compute:.0%} of peak and the busiest "
+            f"memory at {memory:.0%}, with {kernel['occupancy']:.0%} occupancy."
         )
         advice = hints.too_few_warps() + hints.spills() + hints.sectors() + hints.conflicts()
         return Verdict("latency", evidence + hints.hottest(), tuple(advice + hints.waiting()))

@@ -32,7 +32,10 @@ def occupancy(device: Device, threads: int, registers: int, shared: int) -> Occu
         "shared memory": device.shared_per_multiprocessor // max(granted, 1),
     }
     limit = min(limits, key=limits.__getitem__)
-    return Occupancy(limits[limit], limits[limit] * warps / most_warps, limit)
+    blocks = limits[limit]
+    if limit == "registers" and limits["shared memory"] == blocks:  # cutting one gains nothing
+        limit = "registers and shared memory"
+    return Occupancy(blocks, blocks * warps / most_warps, limit)
 
 
 def _round_up(value: int, step: int) -> int:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+import gpulab
 from gpulab import lesson, units
 from gpulab.catalog.labs import GIB
 from gpulab.display.benchmark import Benchmark
@@ -86,3 +87,17 @@ def test_units():
         "865 µs",
     ]
     assert [units.size(n) for n in (1, 49_152, 2_936_012_800)] == ["1 byte", "48 KiB", "2.73 GiB"]
+
+
+def test_figures_from_one_gpu_on_two_days_share_a_footnote():
+    first, second = (benchmark(lab, lambda p: [0.01]) for lab in ("naive", "fused"))
+    second._outcome.record = replace(second._outcome.record, date="2026-01-02")
+    words = repr(gpulab.compare(first, second))
+    assert words.count("Measured on") == 1 and "2026-01-01 and 2026-01-02." in words
+
+
+def test_the_bars_of_many_cases_rank_as_their_table_does():
+    even = benchmark("rnn-steps", lambda p: [2e-3])
+    mostly_faster = benchmark("rnn-persistent", lambda p: [32e-3 if p.H == 512 else 1e-3 / 32])
+    bars = gpulab.compare(even, mostly_faster)._draw().axes[0].patches
+    assert [bar.get_width() for bar in bars] == pytest.approx([2, 1 / 8])

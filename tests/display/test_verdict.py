@@ -1,7 +1,10 @@
 """The figures here are invented, each to stand on one side of a rule."""
 
+from dataclasses import asdict
+
 import pytest
 
+from gpulab.display.counters import Counters
 from gpulab.display.verdict import Pace, launch_verdict, verdict
 from gpulab.plan.model import Source
 
@@ -48,6 +51,7 @@ def kernel(pipes=(), line=(), arithmetic=20, spills=0, waves=50, possible=1.0, *
         (kernel({"double": 0.8}), "compute", "double-precision", "0.5f"),
         (kernel({"issue": 0.6}, spills=48), "compute", "60% of peak", "spills 48 bytes"),
         (kernel({"issue": 0.59}, l1=0.58), "latency", "memory at 58%", "waiting at a barrier"),
+        (kernel({"tensor": 0.58}), "latency", "(the tensor cores) is at 58%", "barrier"),
         (kernel(waves=0.1), "latency", "10% occupancy", "12 blocks fills 10%"),
         (kernel(possible=0.25), "latency", "25% occupancy", "held to 25% by registers"),
     ],
@@ -83,3 +87,14 @@ def test_launches_bound_many_kernels_that_are_short_or_far_apart(pace, kernels, 
     found = launch_verdict(pace, kernels)
     assert (found is not None) == bound
     assert not found or "1,000 launches" in found.evidence
+
+
+def test_a_kernel_that_takes_little_of_the_time_gets_no_advice():
+    rows = [
+        kernel(waves=0.1) | {"kernel": name, "seconds": seconds, "launches": launches}
+        for name, seconds, launches in (("prepare", 1, 1), ("often", 1, 49), ("long", 50, 1))
+    ]
+    rows = [row | {"case": "layer", "source": 0} for row in rows]
+    slight, *others = Counters({"kernels": rows, "sources": [asdict(SOURCE)]}, []).verdict_rows()
+    assert not slight["advice"] and "only 1.0% of" in slight["evidence"]
+    assert all(row["advice"] for row in others)

@@ -86,6 +86,20 @@ def test_an_outlier_leaves_the_rest_of_its_image_accurate(target, problem):
     assert error(target.conv2d(x, k)[:, :, 1:], x[:, :, 1:], k) <= 1e-6
 
 
+@pytest.mark.parametrize(
+    ("problem", "outlier"),
+    [(ON_TENSOR_CORES, 1e8), (ON_WARPGROUPS, 1e6)],
+    ids=["split", "warpgroup"],
+)
+@pytest.mark.parametrize("column", [8, 9])
+def test_an_outlier_leaves_the_windows_beside_it_accurate(target, problem, outlier, column):
+    x, k = inputs(problem)
+    x[:, 0, 4, column] = outlier
+    y, last = target.conv2d(x, k), column - problem.K + 1
+    assert error(y[..., :last], x[..., :column], k) <= 1e-6
+    assert error(y[..., column + 1 :], x[..., column + 1 :], k) <= 1e-6
+
+
 @EACH_KERNEL
 @pytest.mark.parametrize("spoilt", ["x", "k"])
 def test_nan_and_infinity_reach_just_the_outputs_of_a_direct_sum(target, problem, spoilt):

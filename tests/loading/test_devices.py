@@ -53,6 +53,7 @@ def test_a_stored_comparison_is_shown_with_its_own_cpu(
     table, words = result.to_frame(), repr(result)
     assert list(table.device) == ["cpu", "cuda"] * 3 and list(table.epoch) == [4, 2] * 3
     assert "Adam, GPU: the speed-up over the CPU is 3.00× in compute, 2.00× in an epoch" in words
+    assert "waiting differs" not in words
     assert f"with 64 threads, and its GPU, {GENERIC.name}" in words
     assert "From your stored measurement" in words and result._repr_html_().count("<svg") == 2
     noted = json.loads((tmp_path / "journal").read_text().splitlines()[-1])

@@ -46,6 +46,7 @@ def test_cgroups_and_affinity_limit_us(files, tmp_path, monkeypatch):
         (256, 32, 0, (8, 1.0, "threads")),
         (256, 33, 0, (6, 0.75, "registers")),
         (192, 168, 0, (2, 0.1875, "registers")),
+        (128, 168, 20_000, (3, 0.1875, "registers and shared memory")),
         (32, 16, 0, (16, 0.25, "blocks")),
         (128, 16, 20_000, (3, 0.1875, "shared memory")),
     ],

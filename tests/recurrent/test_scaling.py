@@ -11,6 +11,7 @@ import gpulab
 from gpulab import lesson
 from gpulab.catalog.recurrent import LSTM, Recurrence
 from gpulab.cli import main
+from gpulab.display.scaling.projection import too_hopeful
 from gpulab.errors import UnavailableError
 from gpulab.machine import cpu
 from gpulab.measure import scaling
@@ -95,6 +96,12 @@ def test_parameters_stay_possible_when_the_speed_up_is_a_little_superlinear():
 )
 def test_nothing_is_fitted_that_the_data_do_not_support(unfit, reason):
     assert reason in fit(unfit)
+
+
+def test_a_fit_that_misses_its_last_point_is_said_to_be_too_hopeful():
+    slow_at_the_end = curve(16, seconds=lambda p, pieces: modelled(p, pieces) * (1 + (p == 16) / 2))
+    assert "too high" in too_hopeful([fit(slow_at_the_end)])
+    assert not too_hopeful([fit(curve(16))])
 
 
 def test_the_largest_stored_machine_is_shown_and_labelled(only_stored, shipped, store_folder):

@@ -72,6 +72,7 @@ class BlockScaling(Tabular):
                 column[-1].set(xlabel="GPU blocks", xticks=self._counts)
                 canvas.plain_log_ticks(column[-1].xaxis)
                 canvas.plain_log_ticks(column[0].yaxis)
+                column[0].set_yticks([n for n in (1, 10, 100) if n <= self._counts[-1]])
                 column[0].minorticks_off()
             for row, label in zip(grid, ("Speed-up, ×", "Efficiency, %"), strict=False):
                 row[0].set_ylabel(label)

@@ -72,6 +72,8 @@ def projected(
             axes.set_title(f"{case}: shaded part is a projection", fontsize=9)
             axes.set(xscale="log", yscale="log", xlabel="Threads or ranks")
             axes.set_xticks([2**power for power in range(PROJECTED.bit_length())])
+            axes.set_yticks([1, 10, 100])
+            axes.margins(y=0.12)
             axes.minorticks_off()
             canvas.plain_log_ticks(axes.xaxis)
             canvas.plain_log_ticks(axes.yaxis)

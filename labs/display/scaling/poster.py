@@ -13,7 +13,7 @@ from gpulab.display.result import provenance
 from gpulab.display.scaling import plots
 from gpulab.display.scaling.gpu_blocks import BlockScaling
 from gpulab.display.scaling.machine import Machine, version
-from gpulab.display.scaling.projection import fits_of
+from gpulab.display.scaling.projection import fits_of, too_hopeful
 from gpulab.errors import UsageError
 
 POSTER_STYLE = " ".join(Path(__file__).with_name("poster.css").read_text().split())
@@ -87,7 +87,7 @@ def _scaling(machine: Machine) -> list[Block]:
         curve, count = min(runs, key=lambda run: run[0].seconds[run[1]])
         gain = f"{machine.speed_up(curve, count):.2f}× on {units.count(count, 'processor')}"
         leaders.append(f"{case}, {gain} ({version(curve)})")
-    plot = plots.measured(machine, 2.7)
+    plot = plots.measured(machine, 2.45)
     return [
         Text("Speed-up and efficiency", "heading"),
         replace(plot, alt=f"For the poster. {plot.alt}"),  # a plot's ids come from its alt text
@@ -100,9 +100,13 @@ def _projection(machine: Machine) -> list[Block]:
         most = units.count(machine.most, "processor")
         return [Text("No projection", "heading"), Text(f"{UNFITTED}. They end at {most}.")]
     plot = plots.projected(machine, fits, 1.4, with_legend=False)  # the one above serves
+    best = max(fits, key=lambda fit: plots.at_projected(machine, fit)[0])
+    curve, gain = best.model.curve, plots.at_projected(machine, best)[0]
+    doubt = " Some fits miss their last point, and will be too high." * bool(too_hopeful(fits))
     return [
         Text(f"A projection to {plots.PROJECTED} processors, not a measurement", "heading"),
         replace(plot, alt=f"For the poster. {plot.alt}"),
+        Text(f"The highest: {curve.case}, {gain:.1f}× ({version(curve)}).{doubt}", "small"),
     ]
 
 
@@ -113,6 +117,7 @@ def _gpu_blocks(study: BlockScaling) -> list[Block]:
     return [
         Text(f"A persistent kernel on the {study._gpu}", "heading"),
         replace(plot, alt=f"For the poster. {plot.alt}"),
+        Text(study._leaders(), "small"),
     ]
 
 
@@ -126,7 +131,7 @@ def _against(pairs: list[tuple[Benchmark, Benchmark]]) -> list[Block]:
             rows.setdefault(f"{cell}, {where}, against {library._title}", {})[size] = (
                 f"{speed:.2f}×"
             )
-            sources.append(provenance(ours._outcome))
+            sources.append(f"{where} figures: {provenance(ours._outcome)}")
     if not rows:
         return []
     sizes = list(next(iter(rows.values())))

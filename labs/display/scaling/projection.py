@@ -6,12 +6,13 @@ from gpulab import units
 from gpulab.display.blocks import Block, Text
 from gpulab.display.scaling import plots
 from gpulab.display.scaling.machine import Machine, tables, version
-from gpulab.measure.scaling_model import Fit, fit
+from gpulab.measure.scaling_model import WORST_MISFIT, Fit, fit
 
 CAVEAT = (
     f"The figures for {plots.PROJECTED} processors are a projection, not a measurement. Marks are "
     "measured, and lines are the model. In brackets is the range when any one point is left out "
-    "of the fit; it does not allow for the model being wrong."
+    "of the fit; it does not allow for the model being wrong. The misfit is the root mean "
+    "square of the model's relative errors."
 )
 
 
@@ -25,6 +26,7 @@ def projection(machine: Machine) -> list[Block]:
         header = ("Serial s, %", "Sync c, µs", "Misfit", f"Projected speed-up on {plots.PROJECTED}")
         rows = [(found.model.curve, _row(machine, found)) for found in fits]
         blocks += [plots.projected(machine, fits), *tables(header, rows), Text(CAVEAT, "note")]
+        blocks += [Text(doubt, "note")] if (doubt := too_hopeful(fits)) else []
     else:
         blocks.append(Text("Nothing is fitted, and so nothing is projected.", "note"))
     refused: dict[str, dict[str, list[str]]] = {}
@@ -35,6 +37,21 @@ def projection(machine: Machine) -> list[Block]:
         names = units.listing([f"{case} ({'; '.join(of)})" for case, of in cases.items()])
         blocks.append(Text(f"No fit for {names}: {reason}."))
     return blocks
+
+
+def too_hopeful(fits: list[Fit]) -> str:
+    """A projection goes on from the last point, so a miss there matters most."""
+    missed = []
+    for model in (found.model for found in fits):
+        curve = model.curve
+        if (under := 1 - model.seconds(curve.most) / curve.seconds[curve.most]) > WORST_MISFIT:
+            missed.append(f"{under:.0%} for {curve.case} ({version(curve)})")
+    if not missed:
+        return ""
+    return (
+        f"On {fits[0].model.curve.most} processors the model's time is under the measured one by "
+        f"{units.listing(missed)}. Expect such a projection to be too high."
+    )
 
 
 def _row(machine: Machine, found: Fit) -> list[str]:
