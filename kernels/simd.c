@@ -77,7 +77,8 @@ void conv_forward(float* y, const float* x, const float* k, float* packed, int B
     for (int l = 0; l < L; l++)
       packed[(m / MAPS * L + l) * MAPS + m % MAPS] = m < M ? k[m * L + l] : 0.0f;
 
-#pragma omp parallel for collapse(2)
+      // A thread takes more work when it is free, so a slow core does not hold up the rest.
+#pragma omp parallel for collapse(2) schedule(dynamic, 2)
   for (size_t b = 0; b < B; b++)
     for (int first = 0; first < M; first += MAPS)
       (W - K + 1 < LANES ? convolve_narrow : convolve_group)(
