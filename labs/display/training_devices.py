@@ -61,7 +61,7 @@ def _verdict(cpu: Run, gpu: Run) -> str:
     )
     saved, waited = (cpu.settled(name) - gpu.settled(name) for name in ("compute", "waiting"))
     caution = (
-        " The two runs' waiting differs by more than their compute, which is not the GPU's work."
+        " The waiting changed by more than the compute did: do not credit that to the GPU."
     )
     return (
         f"{gpu['label']}: the speed-up over the CPU is {compute}× in compute, {epoch}× in an "

@@ -8,6 +8,8 @@ import pytest
 import gpulab
 from gpulab import lesson
 from gpulab.cells.python_work import fingerprint
+from gpulab.display.training_devices import _verdict
+from gpulab.display.training_runs import Run
 from gpulab.loading import accounts
 from gpulab.machine import cpu
 from gpulab.machine.gpu import GENERIC
@@ -53,11 +55,17 @@ def test_a_stored_comparison_is_shown_with_its_own_cpu(
     table, words = result.to_frame(), repr(result)
     assert list(table.device) == ["cpu", "cuda"] * 3 and list(table.epoch) == [4, 2] * 3
     assert "Adam, GPU: the speed-up over the CPU is 3.00× in compute, 2.00× in an epoch" in words
-    assert "waiting differs" not in words
+    assert "do not credit" not in words
     assert f"with 64 threads, and its GPU, {GENERIC.name}" in words
     assert "From your stored measurement" in words and result._repr_html_().count("<svg") == 2
     noted = json.loads((tmp_path / "journal").read_text().splitlines()[-1])
     assert noted["gpu"] and noted["status"] == "stored"
+
+
+def test_a_change_in_the_waiting_is_not_credited_to_the_gpu(monkeypatch):
+    on_cpu = Run(account({"label": "CPU", "device": "cpu"}, 3))
+    monkeypatch.setitem(globals(), "WAITING", 10 * WAITING)
+    assert "do not credit" in _verdict(on_cpu, Run(account({"label": "GPU", "device": "cuda"}, 3)))
 
 
 def test_another_loader_gets_no_stored_figure(stored_elsewhere, no_gpu, loader_of):
