@@ -60,9 +60,7 @@ def _verdict(cpu: Run, gpu: Run) -> str:
         units.significant(cpu.settled(name) / gpu.settled(name)) for name in ("compute", "seconds")
     )
     saved, waited = (cpu.settled(name) - gpu.settled(name) for name in ("compute", "waiting"))
-    caution = (
-        " The waiting changed by more than the compute did: do not credit that to the GPU."
-    )
+    caution = " The waiting changed by more than the compute did: do not credit that to the GPU."
     return (
         f"{gpu['label']}: the speed-up over the CPU is {compute}× in compute, {epoch}× in an "
         f"epoch, and {units.significant(cpu['wall'] / gpu['wall'])}× in the whole run."

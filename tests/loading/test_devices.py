@@ -63,9 +63,11 @@ def test_a_stored_comparison_is_shown_with_its_own_cpu(
 
 
 def test_a_change_in_the_waiting_is_not_credited_to_the_gpu(monkeypatch):
-    on_cpu = Run(account({"label": "CPU", "device": "cpu"}, 3))
+    on_cpu = Run("", account({"label": "CPU", "device": "cpu"}, 3))
     monkeypatch.setitem(globals(), "WAITING", 10 * WAITING)
-    assert "do not credit" in _verdict(on_cpu, Run(account({"label": "GPU", "device": "cuda"}, 3)))
+    assert "do not credit" in _verdict(
+        on_cpu, Run("", account({"label": "GPU", "device": "cuda"}, 3))
+    )
 
 
 def test_another_loader_gets_no_stored_figure(stored_elsewhere, no_gpu, loader_of):

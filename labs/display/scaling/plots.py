@@ -42,7 +42,8 @@ def measured(machine: Machine, height: float = 4.6) -> Plot:
             lower.set_xlabel("Threads or ranks")
             lower.locator_params(axis="x", integer=True, min_n_ticks=1)
         for row, label in zip(grid, ("Speed-up, ×", "Efficiency, %"), strict=True):
-            row[0].set(ylabel=label, ylim=(0, 1.05 * row[0].get_ylim()[1]))
+            row[0].set_ylabel(label, fontsize="small" if height < 3 else None)  # or they touch
+            row[0].set_ylim(0, 1.05 * row[0].get_ylim()[1])
         return finished(figure)
 
     ends = "; ".join(
