@@ -85,7 +85,8 @@ def test_only_libraries_and_instruments_keep_their_recordings(handouts):
     titles = {json.loads(raw)["title"] for p, raw in files.items() if "/measurements/" in p}
     subjects = {title.partition(" of ")[2].partition(",")[0] for title in titles}
     instruments = {"Read", "Write", "CUDA's copy", "Strided reads", "Transfers", "Multiply-adds"}
-    assert subjects == {"cuDNN", "PyTorch", *instruments}
+    nvidia = {"cuBLAS", "cuDNN", "cuDNN in TF32", "cuDNN in fp16"}
+    assert subjects == {"PyTorch", "PyTorch's network", *nvidia, *instruments}
 
 
 def test_the_instructor_s_own_course_is_what_is_handed_out(instructors, tmp_path):
