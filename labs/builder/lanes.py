@@ -31,11 +31,13 @@ def count(gpu: Device | None) -> int:
         return 1
     if chosen := settings.chapters_at_once():
         return min(chosen, cpu.cores())
+    in_memory = cpu.free_memory() // MEMORY_EACH
+    if not gpu:  # these chapters then time nothing, so no timer needs a spare core
+        return max(1, min(cpu.cores(), in_memory))
     # A quota pauses all of a container's cores when it is spent, in the middle of a timing too.
-    if cpu.cores() < len(os.sched_getaffinity(0)) or (gpu and not _takes_many_processes()):
+    if cpu.cores() < len(os.sched_getaffinity(0)) or not _takes_many_processes():
         return 1
-    limits = [cpu.cores() // CORES_EACH, cpu.free_memory() // MEMORY_EACH]
-    return max(1, min(limits + ([gpu.memory // GPU_MEMORY_EACH] if gpu else [])))
+    return max(1, min(cpu.cores() // CORES_EACH, in_memory, gpu.memory // GPU_MEMORY_EACH))
 
 
 def cores_of(lanes: int) -> list[set[int] | None]:

@@ -102,6 +102,13 @@ def test_how_many_at_once(monkeypatch, cores, allowed, gpu_gib, shareable, expec
     assert lanes.count(replace(GENERIC, memory=gpu_gib * 2**30)) == expected
 
 
+@pytest.mark.parametrize(("cores", "free_gib", "expected"), [(2, 8, 2), (16, 10, 3), (2, 1, 1)])
+def test_with_no_gpu_a_core_each_is_enough(monkeypatch, cores, free_gib, expected):
+    monkeypatch.setattr(cpu, "cores", lambda: cores)
+    monkeypatch.setattr(cpu, "free_memory", lambda: free_gib * 2**30)
+    assert lanes.count(None) == expected
+
+
 @pytest.mark.gpu
 def test_a_worker_waits_for_its_turn_and_gives_it_up(tmp_path, monkeypatch):
     monkeypatch.setenv(turns.VARIABLE, str(tmp_path))
